@@ -1,0 +1,1 @@
+"""Each feature beside its peer. Run them with `python -m benchmarks`."""

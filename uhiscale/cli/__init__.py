@@ -1,0 +1,1 @@
+"""Argument parsing and printing. Libraries are imported by the command that needs them."""

@@ -1,0 +1,67 @@
+"""The `uhiscale` command."""
+
+import errno
+import signal
+import sys
+from types import FrameType
+from typing import Annotated
+
+import typer
+
+from uhiscale import __version__
+from uhiscale.cli import shortcuts, studies
+from uhiscale.errors import UhiscaleError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    shortcuts.demo,
+    shortcuts.lcz,
+    studies.init,
+    studies.check,
+    studies.run,
+    shortcuts.bench,
+):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"uhiscale {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Urban heat studies from Landsat, on a laptop or a cluster."""
+
+
+def _stop(number: int, _frame: FrameType | None) -> None:
+    print("Stopped. Run the same command again to resume.", file=sys.stderr)
+    signal.signal(number, signal.SIG_DFL)
+    sys.exit(128 + number)
+
+
+def main() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _stop)
+    try:
+        app(prog_name="uhiscale")
+    except UhiscaleError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            sys.exit(
+                f"Error: The disk is full ({error}). Nothing finished is lost: "
+                "make room, and run the same command again to resume."
+            )
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,1 @@
+"""Dask clusters that are closed to other users."""

@@ -1,0 +1,27 @@
+"""Workers are forked from one process that has already imported everything.
+
+However many there are, the libraries are then read once, and while the driver is still planning.
+"""
+
+import multiprocessing.forkserver
+import sys
+import types
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+def warm_up() -> None:
+    """Start that process, without waiting for it."""
+    multiprocessing.set_forkserver_preload(["uhiscale.cluster.preload"])
+    multiprocessing.forkserver.ensure_running()
+
+
+@contextmanager
+def without_main_script() -> Iterator[None]:
+    """Keep new workers from running the user's script, which may have no `__main__` guard."""
+    script = sys.modules["__main__"]
+    sys.modules["__main__"] = types.ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = script

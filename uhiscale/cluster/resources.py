@@ -1,0 +1,60 @@
+"""The cores and memory that this process is allowed."""
+
+import math
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+GIB = 1 << 30
+LEAST_WORKER_MEMORY = GIB
+
+
+class Allowance(NamedTuple):
+    cores: int
+    memory: int
+
+    @property
+    def workers(self) -> int:
+        """One for each core, as far as memory goes."""
+        return max(min(self.cores, self.memory // LEAST_WORKER_MEMORY), 1)
+
+
+def allowance(environment: Mapping[str, str] = os.environ, root: Path = Path("/")) -> Allowance:
+    """The tightest of the machine, the affinity mask, every enclosing cgroup and SLURM's grant."""
+    from dask.system import cpu_count
+    from distributed.system import memory_limit
+
+    cores, memory = [cpu_count()], [memory_limit()]
+    # Dask reads only the outermost or the innermost cgroup, and none of SLURM's variables.
+    for group in _cgroups(root):
+        match _words(group / "cpu.max"):
+            case [quota, period] if quota.isdigit():
+                cores.append(math.ceil(int(quota) / int(period)))
+        for name in ("memory.max", "memory.limit_in_bytes"):
+            memory += [int(word) for word in _words(group / name) if word.isdigit()]
+
+    def granted(name: str) -> int:
+        value = environment.get(f"SLURM_{name}", "")
+        return int(value) if value.isdigit() else 0
+
+    on_node = granted("CPUS_PER_TASK") or granted("CPUS_ON_NODE")
+    megabytes = granted("MEM_PER_NODE") or granted("MEM_PER_CPU") * on_node
+    return Allowance(
+        min(filter(None, [*cores, on_node])), min(filter(None, [*memory, megabytes << 20]))
+    )
+
+
+def _cgroups(root: Path) -> Iterator[Path]:
+    for line in _words(root / "proc/self/cgroup"):
+        controller, _, path = line.partition(":")[2].partition(":")
+        if controller in ("", "memory"):
+            own = Path(path.lstrip("/"))
+            yield from (root / "sys/fs/cgroup" / controller / part for part in (own, *own.parents))
+
+
+def _words(path: Path) -> list[str]:
+    try:
+        return path.read_text().split()
+    except OSError:
+        return []

@@ -1,0 +1,1 @@
+"""Compiled loops: NumPy in, NumPy out. They know no file, CRS or scheduler."""

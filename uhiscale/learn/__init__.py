@@ -1,0 +1,1 @@
+"""One sampler, splitter, trainer, scorer and raster predictor for every subject."""

@@ -1,0 +1,194 @@
+"""Between layers and xarray."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import dask.array as da
+import numpy as np
+import odc.geo.xr
+import rioxarray  # noqa: F401 (gives the results their `.rio`)
+import xarray as xr
+from dask.array.overlap import ensure_minimum_chunksize, overlap
+from dask.base import tokenize
+from odc.geo.geobox import GeoBox
+
+from uhiscale.errors import UhiscaleError
+from uhiscale.raster.layer import Band, Category, Layer
+from uhiscale.raster.windows import CHUNK, TILE, Window
+
+# Takes (band, row, column) values, the window they cover, the window to fill, and the output.
+Derivation = Callable[[np.ndarray, Window, Window, np.ndarray], None]
+
+
+def to_xarray(layer: Layer, *, lazy: bool = True) -> xr.DataArray:
+    """A layer as (band, y, x), or as (y, x) if it has one band."""
+    if len(layer.bands) == 1:
+        return next(iter(to_dataset(layer, lazy=lazy).data_vars.values()))
+    coordinates = {**coordinates_of(layer.grid), "band": [band.name for band in layer.bands]}
+    return xr.DataArray(_data(layer, lazy), coordinates, ("band", "y", "x"), "stack")
+
+
+def to_dataset(layer: Layer, *, lazy: bool = True) -> xr.Dataset:
+    """A layer with each band as a (y, x) variable."""
+    data = _data(layer, lazy)
+    variables = {
+        # A band must not take the name of a coordinate.
+        band.name + "_" * (band.name in ("x", "y")): (("y", "x"), plane, attributes_of(band))
+        for band, plane in zip(layer.bands, data, strict=True)
+    }
+    return xr.Dataset(variables, coordinates_of(layer.grid))
+
+
+def coordinates_of(grid: GeoBox) -> dict[Any, xr.DataArray]:
+    return dict(odc.geo.xr.xr_coords(grid, dims=("y", "x")))
+
+
+def _data(layer: Layer, lazy: bool) -> Any:
+    data = to_dask(layer)
+    return data if lazy else data.compute(scheduler="threads")
+
+
+def to_dask(layer: Layer) -> da.Array:
+    side = TILE if len(layer.bands) <= 32 else CHUNK
+    return da.from_array(
+        _Indexable(layer),
+        chunks=(-1, side, side),
+        name=f"layer-{tokenize(layer)}",
+        fancy=False,
+        meta=np.empty((0, 0, 0), np.float32),
+    )
+
+
+def attributes_of(band: Band) -> dict[str, Any]:
+    attributes: dict[str, Any] = {"kind": "classes" if band.holds_classes else "quantity"}
+    if band.units:
+        attributes["units"] = band.units
+    if band.legend:
+        attributes["flag_values"] = [category.code for category in band.legend]
+        attributes["flag_names"] = [category.name for category in band.legend]
+        attributes["flag_colors"] = [category.colour or "" for category in band.legend]
+    return attributes
+
+
+def band_of(array: xr.DataArray, name: str) -> Band:
+    """What an array's attributes say about its values."""
+    codes = list(array.attrs.get("flag_values", []))
+    names = array.attrs.get("flag_names", map(str, codes))
+    colours = [colour or None for colour in array.attrs.get("flag_colors", [""] * len(codes))]
+    legend = tuple(map(Category, map(int, codes), names, colours))
+    classes = array.attrs.get("kind") == "classes" or bool(legend)
+    return Band(name, str(array.attrs.get("units", "")), classes, legend)
+
+
+def grid_of(data: xr.DataArray | xr.Dataset) -> GeoBox:
+    grid = data.odc.geobox
+    if grid is None or grid.crs is None:
+        raise UhiscaleError(
+            "The array has no CRS or no x and y coordinates. Open it with open_raster, "
+            'or state its CRS with .rio.write_crs("EPSG:32614").'
+        )
+    return grid
+
+
+def spatial_last(array: xr.DataArray) -> xr.DataArray:
+    """The array with its rows and columns as the last two dimensions."""
+    return array.transpose(..., *(array.odc.spatial_dims or array.dims[-2:]))
+
+
+def without_nodata(array: xr.DataArray) -> xr.DataArray:
+    """The array with any nodata value that its attributes declare replaced by NaN."""
+    nodata = array.attrs.get("_FillValue", array.attrs.get("nodata"))
+    return array if nodata is None or np.isnan(nodata) else array.where(array != nodata)
+
+
+def map_with_halo(derive: Derivation, data: Any, halo: tuple[int, int], outputs: int) -> Any:
+    """Derive `outputs` bands from (band, y, x): lazily for Dask, at once for NumPy."""
+    extent = Window(0, 0, *data.shape[1:])
+    if not isinstance(data, da.Array):
+        return _derived(derive, outputs, data, extent, extent)
+    chunks = [
+        ensure_minimum_chunksize(min(reach, sum(sizes)), sizes)
+        for reach, sizes in zip(halo, data.chunks[1:], strict=True)
+    ]
+    depth = [reach * (len(sizes) > 1) for reach, sizes in zip(halo, chunks, strict=True)]
+    padded = overlap(data.rechunk((-1, *chunks)), dict(enumerate([0, *depth])), "none")
+    edges = [np.cumsum([0, *sizes]).tolist() for sizes in chunks]
+    return padded.map_blocks(
+        partial(_derived_block, derive, outputs, edges, halo),
+        chunks=((outputs,), *chunks),
+        meta=np.empty((0, 0, 0), np.float32),
+    )
+
+
+def _derived(
+    derive: Derivation, outputs: int, values: np.ndarray, read: Window, window: Window
+) -> np.ndarray:
+    out = np.empty((outputs, *window.shape), np.float32)
+    derive(np.asarray(values, np.float32), read, window, out)
+    return out
+
+
+def _derived_block(
+    derive: Derivation,
+    outputs: int,
+    edges: list[list[int]],
+    halo: tuple[int, int],
+    values: np.ndarray,
+    block_id: tuple[int, ...] = (0, 0, 0),
+) -> np.ndarray:
+    (top, bottom), (left, right) = (e[i : i + 2] for e, i in zip(edges, block_id[1:], strict=True))
+    window = Window(top, left, bottom - top, right - left)
+    read = window.grown(*halo) & Window(0, 0, edges[0][-1], edges[1][-1])
+    return _derived(derive, outputs, values, read, window)
+
+
+class ArrayLayer(Layer):
+    """A DataArray, or a Dataset's variables, as a layer. Each step in time is a band."""
+
+    def __init__(self, data: xr.DataArray | xr.Dataset) -> None:
+        named = data.data_vars if isinstance(data, xr.Dataset) else {data.name or "values": data}
+        self.arrays = [spatial_last(without_nodata(array)) for array in named.values()]
+        bands = []
+        for name, array in zip(map(str, named), self.arrays, strict=True):
+            if array.ndim == 2:
+                bands.append(band_of(array, name))
+            elif array.ndim > 3:
+                raise UhiscaleError(f"{name} has the dimensions {array.dims}; at most 3 are used.")
+            elif array.dims[0] == "time":
+                periods = [str(time).split("T")[0] for time in array["time"].values]
+                units = band_of(array, name).units
+                bands += [Band(f"{name} {p}", units, series=name, period=p) for p in periods]
+            else:
+                bands += [band_of(array, str(label)) for label in array[array.dims[0]].values]
+        super().__init__(grid_of(data), bands)
+
+    @property
+    def is_lazy(self) -> bool:
+        return any(array.chunks for array in self.arrays)
+
+    def _fill(self, window: Window, out: np.ndarray) -> None:
+        parts = [array.data[..., *window.slices()] for array in self.arrays]
+        planes = da.compute(*parts, scheduler="synchronous")
+        np.concatenate([part.reshape(-1, *window.shape) for part in planes], out=out)
+
+
+class _Indexable:
+    """A layer behind the part of NumPy's indexing that Dask uses."""
+
+    ndim, dtype = 3, np.dtype(np.float32)
+
+    def __init__(self, layer: Layer) -> None:
+        self.layer = layer
+        self.shape = (len(layer.bands), *layer.extent.shape)
+
+    def __getitem__(self, key: tuple[slice | int, ...]) -> np.ndarray:
+        key = (*key, slice(None), slice(None))[:3]
+        bands, rows, columns = (np.arange(n)[k] for n, k in zip(self.shape, key, strict=True))
+        shape = bands.shape + rows.shape + columns.shape
+        if 0 in shape:
+            return np.empty(shape, np.float32)
+        window = Window.covering(columns.min(), rows.min(), columns.max(), rows.max())
+        values = self.layer.select(np.atleast_1d(bands).tolist()).read(window)
+        row_step, column_step = (getattr(k, "step", None) for k in key[1:])
+        return values[:, ::row_step, ::column_step].reshape(shape)

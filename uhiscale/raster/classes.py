@@ -1,0 +1,67 @@
+"""Finding and counting the classes of a layer."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from odc.geo.geobox import GeoBox
+
+from uhiscale.errors import UhiscaleError
+from uhiscale.raster.grid import shared_window
+from uhiscale.raster.layer import Layer, Stack, plain_legend
+from uhiscale.raster.tasks import each_result
+from uhiscale.raster.windows import Window
+
+MOST_CLASSES = 1000
+
+
+def count_classes(layer: Layer, within: Window | None = None) -> dict[int, int]:
+    """The cells of each class in a layer's first band, by ascending code."""
+    tiles = list((within or layer.extent).tiles())
+    totals: Counter[int] = Counter()
+    for _, counts in each_result("count classes", _count_tile, layer.select([0]), tiles):
+        totals.update(counts)
+        _check_count(len(totals), layer)
+    return dict(sorted(totals.items()))
+
+
+def with_legend(layer: Layer, near: GeoBox, codes: Sequence[int] | None = None) -> Layer:
+    """A layer of classes whose legend is `codes`, its own, or else what is found around `near`."""
+    if not codes and all(band.legend for band in layer.bands):
+        return layer
+    if not codes:
+        within, bands = shared_window(layer.grid, near), range(len(layer.bands))
+        codes = sorted({c for band in bands for c in count_classes(layer.select([band]), within)})
+    legend = plain_legend(codes)
+    return Stack([layer], [replace(b, holds_classes=True, legend=legend) for b in layer.bands])
+
+
+def sample_values(layer: Layer, within: Window) -> np.ndarray:
+    """The valid values in 25 small patches spread over a window of the first band."""
+    first, side = layer.select([0]), 64
+    tops = np.unique(np.linspace(within.top, within.bottom, 11)[1::2].astype(int) - side // 2)
+    lefts = np.unique(np.linspace(within.left, within.right, 11)[1::2].astype(int) - side // 2)
+    patches = (Window(int(top), int(left), side, side) & within for top in tops for left in lefts)
+    values = np.concatenate([first.read(patch).ravel() for patch in patches])
+    return values[~np.isnan(values)]
+
+
+def _count_tile(layer: Layer, tile: Window) -> dict[int, int]:
+    values = layer.read(tile).ravel()
+    codes, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if (fractional := codes[codes != np.round(codes)]).size:
+        raise UhiscaleError(
+            f"{layer.bands[0].name} should hold classes but has values such as {fractional[0]:g}. "
+            "Say that its `kind` is quantity, or reclassify it."
+        )
+    _check_count(len(codes), layer)
+    return dict(zip(codes.astype(int).tolist(), counts.tolist(), strict=True))
+
+
+def _check_count(classes: int, layer: Layer) -> None:
+    if classes > MOST_CLASSES:
+        raise UhiscaleError(
+            f"{layer.bands[0].name} has more than {MOST_CLASSES} classes. "
+            "Say that its `kind` is quantity, or reclassify it."
+        )

@@ -1,0 +1,161 @@
+"""The one door to Dask: many small tasks that share one large argument."""
+
+import queue
+import sys
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from uhiscale.atomic import replacing
+
+if TYPE_CHECKING:
+    from distributed import Client, Future
+
+_WATCH_INTERVAL_S = 0.2
+
+Shared = TypeVar("Shared")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Arrays = TypeVar("Arrays", bound=tuple[np.ndarray, ...])
+
+
+@dataclass(frozen=True)
+class Supervision:
+    """How the tasks started from this thread are run, watched and remembered."""
+
+    client: "Client | None" = None
+    # Called with a label, the tasks done and their total.
+    progress: Callable[[str, int, int], None] = lambda *_: None
+    checkpoints: Path | None = None
+    # Called often while waiting. It raises to abandon the tasks.
+    watch: Callable[[], None] = lambda: None
+
+
+_UNSUPERVISED = Supervision()
+supervision: ContextVar[Supervision] = ContextVar("supervision", default=_UNSUPERVISED)
+
+
+def current_client() -> "Client | None":
+    """The study's client, or the user's own if there is one."""
+    if supervision.get().client or "distributed" not in sys.modules:
+        return supervision.get().client
+    from distributed import default_client
+
+    try:
+        return default_client()
+    except ValueError:
+        return None
+
+
+def worker_threads() -> int:
+    """How many tasks can run at once."""
+    from dask.system import CPU_COUNT
+
+    client = current_client()
+    return max(sum(client.nthreads().values()), 1) if client else CPU_COUNT
+
+
+def each_result(
+    label: str,
+    function: Callable[[Shared, Item], Result],
+    shared: Shared,
+    items: Sequence[Item],
+    done_before: int = 0,
+) -> Iterator[tuple[int, Result]]:
+    """Run `function(shared, item)` for each item, and yield (index, result) as they finish."""
+    report, total = supervision.get().progress, done_before + len(items)
+    report(label, done_before, total)
+    client, job = current_client(), partial(function, shared)
+    if items:
+        results = (
+            _on_cluster(client, job, items) if client else enumerate(map_on_threads(job, items))
+        )
+        for done, result in enumerate(results, done_before + 1):
+            yield result
+            report(label, done, total)
+
+
+def map_tasks(
+    label: str, function: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
+) -> list[Result]:
+    """The results of `function(shared, item)`, in the order of the items."""
+    results = dict(each_result(label, function, shared, items))
+    return [results[index] for index in range(len(items))]
+
+
+def map_resumable(
+    label: str,
+    function: Callable[[Shared, Item], Arrays],
+    shared: Shared,
+    items: Sequence[Item],
+    kind: Callable[..., Arrays],
+) -> list[Arrays]:
+    """Like `map_tasks` for results of a `kind` made of arrays, which a study keeps to resume.
+
+    `label` must be unique within a step.
+    """
+    folder = supervision.get().checkpoints
+    if folder is None:
+        return map_tasks(label, function, shared, items)
+    paths = [folder / label / f"{index}.npz" for index in range(len(items))]
+    results = {}
+    for index, path in enumerate(paths):
+        if path.exists() and path.stat().st_size:
+            with np.load(path) as arrays:
+                results[index] = kind(*arrays.values())
+    missing = [index for index in range(len(items)) if index not in results]
+    pending = [items[index] for index in missing]
+    for place, result in each_result(label, function, shared, pending, len(results)):
+        with replacing(paths[missing[place]]) as draft, draft.open("wb") as file:
+            np.savez(file, *result)
+        results[missing[place]] = result
+    return [results[index] for index in range(len(items))]
+
+
+def map_on_threads(job: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
+    """Run on this process's threads, for work on data that is already here."""
+    from dask.threaded import get
+
+    graph = {("task", index): (partial(job, item),) for index, item in enumerate(items)}
+    return list(get(graph, list(graph)))
+
+
+def _on_cluster(
+    client: "Client", job: Callable[[Any], Result], items: Sequence[Any]
+) -> Iterator[tuple[int, Result]]:
+    name = f"{getattr(job, 'func', job).__name__.strip('_')}-{uuid.uuid4().hex}"
+    # As a task of its own, the job reaches each worker once and outlives the loss of any.
+    carried = client.submit(partial(_itself, job), key=f"share-{name}")
+    places: dict[Any, int] = {(name, index): index for index in range(len(items))}
+    finished: queue.SimpleQueue[Future] = queue.SimpleQueue()
+    waiting = {f.key: f for f in client.map(_apply, items, key=list(places), job=carried)}
+    try:
+        for future in waiting.values():
+            future.add_done_callback(finished.put)
+        while waiting:
+            supervision.get().watch()
+            try:
+                batch = [finished.get(timeout=_WATCH_INTERVAL_S)]
+            except queue.Empty:
+                continue
+            batch += [finished.get() for _ in range(finished.qsize())]
+            for future, result in zip(batch, client.gather(batch), strict=True):
+                waiting.pop(future.key).release()
+                yield places[future.key], result
+    finally:
+        for future in (*waiting.values(), carried):
+            future.release()
+
+
+def _itself(job: Result) -> Result:
+    return job
+
+
+def _apply(item: Item, job: Callable[[Item], Result]) -> Result:
+    return job(item)

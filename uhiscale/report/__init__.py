@@ -1,0 +1,1 @@
+"""What steps find, and the page that shows it."""

@@ -1,0 +1,46 @@
+"""What a step has to show. It is kept as JSON, so a report needs no step to run again."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(ser_json_inf_nan="constants")
+
+
+class MapFigure(_Record):
+    title: str
+    file: str
+    png_base64: str
+    # Across the whole picture.
+    width_m: float
+    # (name, colour) of each class, or (value, colour) along a scale.
+    key: list[tuple[str, str]]
+    is_scale: bool
+    units: str = ""
+
+
+class TableFigure(_Record):
+    title: str
+    columns: dict[str, list[Any]]
+    note: str = ""
+    file: str | None = None
+    # A matrix is shaded by each row's shares, and `bars` draws its last column.
+    style: Literal["plain", "matrix", "bars"] = "plain"
+    colours: list[str | None] = []
+
+
+class Findings(_Record):
+    summary: list[str] = []
+    warnings: list[str] = []
+    maps: list[MapFigure] = []
+    tables: list[TableFigure] = []
+
+    def __add__(self, other: "Findings") -> "Findings":
+        return Findings(
+            summary=self.summary + other.summary,
+            warnings=list(dict.fromkeys(self.warnings + other.warnings)),
+            maps=self.maps + other.maps,
+            tables=self.tables + other.tables,
+        )

@@ -1,0 +1,1 @@
+"""What users bring: rasters, Landsat products and vectors."""

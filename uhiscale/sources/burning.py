@@ -1,0 +1,95 @@
+"""Vector features as layers: what every kind shares."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import rasterio.features
+import shapely
+from affine import Affine
+from odc.geo.geobox import GeoBox
+
+from uhiscale.errors import UhiscaleError
+from uhiscale.kernels.coverage import polygon_totals
+from uhiscale.raster.grid import describe
+from uhiscale.raster.layer import Band, Layer
+from uhiscale.raster.windows import CHUNK, Window
+from uhiscale.sources.feature_index import Batch, FeatureIndex, index_features
+from uhiscale.sources.vectors import POLYGONS, Features, VectorFile, in_cells, simple_parts
+
+
+class Burner(ABC):
+    """Turns the features of a file into bands on a grid."""
+
+    dimension = POLYGONS
+    # Numbers kept for each part of a feature.
+    width = 1
+
+    def __init__(
+        self, file: VectorFile, grid: GeoBox, bands: Sequence[Band], fields: Sequence[str] = ()
+    ) -> None:
+        self.file, self.grid, self.bands, self.fields = file, grid, tuple(bands), fields
+
+    def layer(self, path: Path | None = None) -> Layer:
+        """Read the file once, into `path` or into memory, and return the layer over it."""
+        extent = Window(0, 0, *self.grid.shape)
+        index = index_features(self._batches(), self.width, extent, path)
+        if not index.count:
+            kind = "polygons" if self.dimension == POLYGONS else "lines"
+            raise UhiscaleError(
+                f"{self.file.path} has no {kind} on the grid ({describe(self.grid)}). "
+                "Check that it shows the same place, and check its CRS."
+            )
+        return _Burned(self, index)
+
+    def _batches(self) -> Iterator[Batch]:
+        for features in self.file.batches(self.fields):
+            placed = in_cells(features.geometries, self.file.crs, self.grid)
+            parts, owners = simple_parts(placed, self.dimension)
+            values = self.values(Features(placed, features.columns), owners)
+            yield parts, values.reshape(len(parts), self.width)
+
+    @abstractmethod
+    def values(self, features: Features, owners: np.ndarray) -> np.ndarray:
+        """The numbers to keep for each part, given the feature that it belongs to."""
+
+    @abstractmethod
+    def burn(self, index: FeatureIndex, chunk: Window) -> np.ndarray:
+        """The bands in one chunk."""
+
+
+class _Burned(Layer):
+    """Always burns whole chunks, so that rounding does not depend on the window."""
+
+    def __init__(self, burner: Burner, index: FeatureIndex) -> None:
+        super().__init__(burner.grid, burner.bands)
+        self.burner, self.index = burner, index
+
+    def _fill(self, window: Window, out: np.ndarray) -> None:
+        for part in window.tiles(CHUNK):
+            corner = part.top // CHUNK * CHUNK, part.left // CHUNK * CHUNK
+            chunk = Window(*corner, CHUNK, CHUNK) & self.extent
+            out[:, *part.slices(window)] = self.burner.burn(self.index, chunk)[
+                :, *part.slices(chunk)
+            ]
+
+
+def covered_totals(polygons: np.ndarray, weights: np.ndarray, window: Window) -> np.ndarray:
+    """Sum over polygons of `weights` (polygon, plane) times the share of each cell covered."""
+    if not len(polygons):
+        return np.zeros((weights.shape[1], *window.shape))
+    _, points, starts = shapely.to_ragged_array(polygons)
+    rings, firsts = (np.asarray(offsets, np.int64) for offsets in starts)
+    corner = window.left, window.top
+    weights = np.ascontiguousarray(weights, float)
+    return polygon_totals(points - corner, rings, firsts, weights, window.shape)
+
+
+def at_centres(polygons: np.ndarray, values: np.ndarray, window: Window) -> np.ndarray:
+    """The value of the last polygon that holds each cell's centre; NaN where none does."""
+    out = np.full(window.shape, np.nan)
+    if len(polygons):
+        corner = Affine.translation(window.left, window.top)
+        rasterio.features.rasterize(zip(polygons, values, strict=True), out=out, transform=corner)
+    return out

@@ -1,0 +1,246 @@
+"""A product, understood: which file holds each role, and how to calibrate and mask it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from odc.geo.geobox import GeoBox
+
+from uhiscale.errors import UhiscaleError
+from uhiscale.raster.classes import sample_values
+from uhiscale.raster.files import RasterFile
+from uhiscale.raster.windows import Window
+from uhiscale.sources.landsat import calibration
+from uhiscale.sources.landsat.calibration import KELVIN, Calibration
+from uhiscale.sources.landsat.metadata import Metadata
+from uhiscale.sources.landsat.names import band_token
+from uhiscale.sources.landsat.products import Member, Product, find_products
+from uhiscale.sources.landsat.sensors import BAND_NUMBERS, SENSORS, TEMPERATURE_LAYERS, THERMAL
+
+SURFACE, TOP_OF_ATMOSPHERE, UNCALIBRATED = "surface", "top of atmosphere", "uncalibrated"
+_Files = dict[str, list[Member]]
+
+
+class SceneBand(NamedTuple):
+    file: RasterFile
+    calibration: Calibration
+
+
+class Quality(NamedTuple):
+    file: RasterFile
+    # A key of `QUALITY_PATTERNS`.
+    layout: str
+
+
+@dataclass(frozen=True)
+class Scene:
+    name: str
+    sensor: str
+    acquired: datetime | None
+    # WRS path and row, if known.
+    place: str
+    processing: str
+    bands: dict[str, SceneBand]
+    quality: Quality | None
+    files: tuple[Path, ...]
+
+    @property
+    def grid(self) -> GeoBox:
+        """The grid of the 30 m bands."""
+        return self.bands[min(self.bands, key=lambda role: role == "pan")].file.grid
+
+    @property
+    def day(self) -> str:
+        return self.acquired.date().isoformat() if self.acquired else self.name
+
+
+def open_scenes(
+    paths: Sequence[Path], crs: object = None, skipped: list[str] | None = None
+) -> list[Scene]:
+    """The scenes under some paths. Given `skipped`, unusable ones are listed there, not refused."""
+    scenes = []
+    for product in find_products(paths):
+        try:
+            scenes.append(open_scene(product, crs))
+        except UhiscaleError as error:
+            if skipped is None:
+                raise
+            skipped.append(str(error))
+    if not scenes:
+        listed = ", ".join(map(str, paths[:3])) + (", ..." if len(paths) > 3 else "")
+        raise UhiscaleError(
+            f"No usable Landsat scene was found in {listed}. "
+            + (skipped[0] if skipped else "Expected band files named like ..._B4.TIF.")
+        )
+    return scenes
+
+
+def open_scene(product: Product, crs: object = None) -> Scene:
+    metadata, identifier = product.metadata(), product.identifier
+    where = next(iter(product.metadata_files + product.rasters)).path
+    satellite = _satellite(product, metadata, where)
+    if not product.rasters:
+        raise UhiscaleError(f"{where} has no band files beside it. Put them in the same folder.")
+    files: _Files = defaultdict(list)
+    for member in product.rasters:
+        files[band_token(member.name) or ""].append(member)
+    if satellite is None:
+        processing = UNCALIBRATED
+        found = [(token.lower(), token, Calibration()) for token in files if "QA" not in token]
+    elif metadata is None:
+        processing, found = UNCALIBRATED, list(_uncalibrated(files, satellite))
+    elif metadata.level == 2:
+        processing, found = SURFACE, list(_level_2(files, satellite, metadata))
+    elif "SR_B4" in files and "B4" not in files and metadata.generation != "collection 2":
+        processing, found = SURFACE, list(_older_level_2(files, satellite))
+    else:
+        processing, found = TOP_OF_ATMOSPHERE, list(_level_1(files, satellite, metadata))
+
+    bands = {
+        role: SceneBand(_open_band(files, token, metadata, crs), scaling)
+        for role, token, scaling in reversed(found)
+    }
+    if not bands:
+        raise UhiscaleError(
+            f"{where} has no usable bands among the files beside it ({', '.join(files)}). "
+            "Check that they are of the same product; a night scene needs its thermal band."
+        )
+    members = product.metadata_files + product.rasters
+    return Scene(
+        product.name,
+        f"Landsat {satellite} {SENSORS[satellite]}" if satellite else "unknown",
+        metadata.acquired if metadata else identifier.acquired if identifier else None,
+        identifier.place if identifier else "",
+        processing,
+        dict(reversed(bands.items())),
+        _quality(files, product, metadata, crs),
+        tuple(dict.fromkeys(member.on_disk for member in members)),
+    )
+
+
+def _satellite(product: Product, metadata: Metadata | None, where: str) -> int | None:
+    if metadata:
+        satellite = int("0" + re.sub(r"\D", "", metadata.text("SPACECRAFT_ID"))[:2])
+        is_mss = metadata.text("SENSOR_ID") == "MSS"
+    elif product.identifier:
+        satellite, is_mss = product.identifier.satellite, product.identifier.is_mss
+    else:
+        return None
+    if is_mss or satellite not in SENSORS:
+        raise UhiscaleError(
+            f"{where} is from Landsat {satellite}{' MSS' * is_mss}, which lacks the blue, "
+            "shortwave infrared and thermal bands. Use TM, ETM+ or OLI/TIRS scenes."
+        )
+    return satellite
+
+
+def _numbered(satellite: int) -> Iterator[tuple[str, str]]:
+    for role, numbers in BAND_NUMBERS[SENSORS[satellite]].items():
+        yield from ((role, number) for number in numbers)
+
+
+def _uncalibrated(files: _Files, satellite: int) -> Iterator[tuple[str, str, Calibration]]:
+    for role, number in _numbered(satellite):
+        for token in (f"B{number}", f"SR_B{number}", f"ST_B{number}"):
+            if token in files:
+                yield role, token, Calibration()
+
+
+def _level_1(
+    files: _Files, satellite: int, metadata: Metadata
+) -> Iterator[tuple[str, str, Calibration]]:
+    for role, number in _numbered(satellite):
+        # Before 2012, B10 was band 1: only the MTL knows.
+        listed = band_token(metadata.fields.get(f"FILE_NAME_BAND_{number}", ""))
+        token = listed if listed in files else f"B{number}"
+        if token in files:
+            if role not in THERMAL:
+                scaling = calibration.top_reflectance(metadata, satellite, number)
+            else:
+                scaling = calibration.brightness_temperature(metadata, satellite, number)
+            if scaling:
+                yield role, token, scaling
+
+
+def _level_2(
+    files: _Files, satellite: int, metadata: Metadata
+) -> Iterator[tuple[str, str, Calibration]]:
+    for role, number in _numbered(satellite):
+        hot = role in THERMAL
+        key, prefix = (f"ST_B{number}", "ST_") if hot else (number, "SR_")
+        for token in (f"{prefix}B{number}", f"B{number}"):
+            listed = band_token(metadata.fields.get(f"FILE_NAME_BAND_{key}", ""))
+            if token in files and listed == f"{prefix}B{number}":
+                scale = calibration.surface_temperature if hot else calibration.surface_reflectance
+                yield role, token, scale(metadata, number)
+    for role, (token, gain, units) in TEMPERATURE_LAYERS.items():
+        if token in files:
+            yield role, token, Calibration(gain, units=units)
+
+
+def _older_level_2(files: _Files, satellite: int) -> Iterator[tuple[str, str, Calibration]]:
+    """Surface reflectance from before Collection 2, which came with the Level-1 MTL."""
+    for role, number in _numbered(satellite):
+        if f"SR_B{number}" in files:
+            yield role, f"SR_B{number}", Calibration(0.0001, units="reflectance")
+        elif f"BT_B{number}" in files:
+            yield role, f"BT_B{number}", Calibration(0.1, -KELVIN, "°C")
+
+
+def _quality(
+    files: _Files, product: Product, metadata: Metadata | None, crs: object
+) -> Quality | None:
+    collection = product.identifier.collection if product.identifier else 1
+    older = metadata.generation.startswith("pre") if metadata else collection == 0
+    layouts = {
+        "QA_PIXEL": "collection 2",
+        "PIXEL_QA": "collection 1 level 2",
+        "BQA": "pre-collection" if older else "collection 1",
+    }
+    for token, layout in layouts.items():
+        if token in files:
+            return Quality(_open_band(files, token, metadata, crs), layout)
+    return None
+
+
+def _open_band(files: _Files, token: str, metadata: Metadata | None, crs: object) -> RasterFile:
+    members = files[token]
+    listed = {value.upper() for value in metadata.fields.values()} if metadata else set()
+    originals = [member for member in members if member.name.upper() in listed]
+    if len(originals or members) > 1:
+        raise UhiscaleError(
+            f"{members[0].path} and {members[1].name} seem to be the same band of one scene. "
+            "Move one of them to another folder."
+        )
+    member = (originals or members)[0]
+    # Clipped copies seldom declare that a count of 0 is fill.
+    is_band = re.search(r"B\d", token) is not None
+    file = RasterFile(member.path, crs=crs, nodata=0 if is_band else None, archive=member.archive)
+    if metadata:
+        # The MTL's calibration replaces any that a user's copy has gained.
+        file.scaling = [(1, 0)] * len(file.scaling)
+    # Reading the last cell finds a download that was cut short.
+    file.read(Window(file.extent.height - 1, file.extent.width - 1, 1, 1))
+    if metadata and is_band and file.dtype.kind == "f":
+        _check_counts(file, token, metadata)
+    return file
+
+
+def _check_counts(file: RasterFile, token: str, metadata: Metadata) -> None:
+    """Refuse a copy that has already been scaled: scaling twice gives plausible nonsense."""
+    values = sample_values(file, file.extent)
+    if metadata.level == 1 and token[0] == "B" and "TM" in metadata.text("SENSOR_ID"):
+        low, high = 2, 255.5
+    else:
+        low, high = 2 if token[0] == "S" and metadata.level == 1 else 400, 65535.5
+    if np.any(values != np.round(values)) and not low < np.median(values) < high:
+        raise UhiscaleError(
+            f"{file.path} has values near {np.median(values):.3g}, so it no longer holds the "
+            f"counts that {metadata.path} describes. Use the original file, or move the MTL "
+            "away to use the values as they are."
+        )

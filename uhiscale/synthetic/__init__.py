@@ -1,0 +1,1 @@
+"""A synthetic city of any size, written in the formats that real inputs have."""

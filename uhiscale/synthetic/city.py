@@ -1,0 +1,44 @@
+"""Writing the whole synthetic city."""
+
+import json
+from functools import partial
+from pathlib import Path
+
+from uhiscale.atomic import write_text
+from uhiscale.errors import UhiscaleError
+from uhiscale.raster.tasks import map_on_threads
+from uhiscale.synthetic.ground import City
+from uhiscale.synthetic.rasters import write_impervious, write_truth_and_height
+from uhiscale.synthetic.scenes import OVERPASSES, write_scene
+from uhiscale.synthetic.vectors import write_areas, write_footprints
+
+SMALLEST, LARGEST = 64, 40_000
+# Raised when the same size and seed would give other files.
+_VERSION = 1
+
+
+def write_city(folder: Path, size: int, seed: int = 0, *, footprints: bool = True) -> City:
+    """Write scenes, training areas, footprints and rasters, unless the folder already has them."""
+    if not SMALLEST <= size <= LARGEST:
+        raise UhiscaleError(
+            f"A synthetic city is {SMALLEST} to {LARGEST:,} cells across, not {size}."
+        )
+    city, marker = City(size, seed), folder / "synthetic.json"
+    if not marker.exists() and folder.exists() and any(folder.glob("[!.]*")):
+        raise UhiscaleError(
+            f"{folder} holds files that uhiscale did not write. Move it, or choose another folder."
+        )
+    record = json.dumps({"version": _VERSION, "size": size, "seed": seed, "footprints": footprints})
+    if not marker.exists() or marker.read_text() != record:
+        write_text(marker, "{}")
+        jobs = [partial(write_scene, city, overpass, folder / "scenes") for overpass in OVERPASSES]
+        writers = [write_footprints] * footprints + [
+            write_impervious,
+            write_truth_and_height,
+            write_areas,
+        ]
+        map_on_threads(
+            lambda job: job(), jobs + [partial(write, city, folder) for write in writers]
+        )
+        write_text(marker, record)
+    return city

@@ -1,0 +1,107 @@
+"""The synthetic city's training areas and building footprints."""
+
+import math
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import shapely
+
+from uhiscale.atomic import replacing
+from uhiscale.lcz.legend import SYMBOLS
+from uhiscale.raster.grid import WGS84, transformed
+from uhiscale.raster.windows import CHUNK, Window
+from uhiscale.synthetic.ground import City, axes
+
+# As many as the Austin study had. In a large city they label about 250,000 cells, as it did.
+MOST_POLYGONS = 411
+_RADIUS_IN_DISTRICTS = 0.358
+
+
+def write_areas(city: City, folder: Path) -> None:
+    """Polygons in two sets of districts: `training.kml`, and `validation.kml` to test maps on."""
+    block = Window(0, 0, *(city.size // city.district_cells,) * 2)
+    districts = city.districts(block)
+    lcz, centres = districts.lcz.ravel(), districts.centres.reshape(2, -1).T
+    shuffled = np.argsort(city.noise("areas", *axes(block)).ravel())
+    # Classes take turns, so that rare ones are well represented.
+    turn = np.empty(len(lcz), int)
+    for code in np.unique(lcz):
+        own = shuffled[lcz[shuffled] == code]
+        turn[own] = np.arange(len(own))
+    for name, is_own in (("training", turn % 3 != 2), ("validation", turn % 3 == 2)):
+        chosen = np.flatnonzero(is_own)[np.argsort(turn[is_own], kind="stable")]
+        chosen = chosen[: min(MOST_POLYGONS, len(lcz) // 3)]
+        _write_kml(city, lcz[chosen], centres[chosen], folder / f"{name}.kml")
+
+
+def _write_kml(city: City, lcz: np.ndarray, centres: np.ndarray, path: Path) -> None:
+    def add(
+        parent: ElementTree.Element, *tags: str, text: str | None = None
+    ) -> ElementTree.Element:
+        for tag in tags:
+            parent = ElementTree.SubElement(parent, tag)
+        parent.text = text
+        return parent
+
+    root = ElementTree.Element("kml", xmlns="http://www.opengis.net/kml/2.2")
+    top = add(root, "Document", "Folder")
+    add(top, "name", text="Synthetic city")
+    angles, radius = np.linspace(0, 2 * math.pi, 12), _RADIUS_IN_DISTRICTS * city.district_cells
+    for code, symbol in SYMBOLS.items():
+        folder = add(top, "Folder")
+        add(folder, "name", text=symbol)
+        for row, column in centres[lcz == code]:
+            ring = city.grid.affine @ (
+                column + radius * np.cos(angles),
+                row + radius * np.sin(angles),
+            )
+            points = zip(*transformed(ring, city.grid.crs, WGS84), strict=True)
+            text = " ".join(f"{longitude:.7f},{latitude:.7f},0" for longitude, latitude in points)
+            add(
+                folder,
+                "Placemark",
+                "Polygon",
+                "outerBoundaryIs",
+                "LinearRing",
+                "coordinates",
+                text=text,
+            )
+    ElementTree.indent(root)
+    with replacing(path) as draft:
+        ElementTree.ElementTree(root).write(draft, encoding="UTF-8", xml_declaration=True)
+
+
+def write_footprints(city: City, folder: Path) -> None:
+    """A turned square in most built cells. A fifth have storeys but no height."""
+    import pyogrio.raw
+
+    with replacing(folder / "footprints.gpkg") as draft:
+        named = draft.with_suffix(".gpkg")
+        for tile in Window(0, 0, city.size, city.size).tiles(CHUNK):
+            ground = city.ground(tile)
+            angle, east, north, luck = (
+                city.noise(f"footprint {name}", *axes(tile)) for name in ("turn", "x", "y", "luck")
+            )
+            built = (ground.height > 0) & (luck < 0.5)
+            rows, columns = np.nonzero(built)
+            radius = np.sqrt(ground.shares[0][built] / 2)[:, None]
+            corners = angle[built][:, None] + np.arange(4) * math.pi / 2
+            x = (tile.left + columns + 0.5 + 0.1 * east[built])[:, None] + radius * np.cos(corners)
+            y = (tile.top + rows + 0.5 + 0.1 * north[built])[:, None] + radius * np.sin(corners)
+            height = np.round(ground.height[built].astype(float), 1)
+            pyogrio.raw.write(
+                named,
+                shapely.to_wkb(shapely.polygons(np.stack(city.grid.affine @ (x, y), axis=-1))),
+                [
+                    np.where(luck[built] < -0.7, np.nan, height),
+                    np.ceil(height / 3).astype(np.int32),
+                ],
+                ["HEIGHT", "FLOORS"],
+                layer="footprints",
+                geometry_type="Polygon",
+                crs=city.grid.crs.to_wkt(),
+                append=named.exists(),
+                layer_options={"SPATIAL_INDEX": "NO"},
+            )
+        named.rename(draft)
