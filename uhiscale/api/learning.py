@@ -29,7 +29,7 @@ from uhiscale.raster.arrays import (
 )
 from uhiscale.raster.focal import Focal
 from uhiscale.raster.grid import metres
-from uhiscale.raster.layer import Band
+from uhiscale.raster.layer import Band, Layer
 from uhiscale.raster.tasks import current_client, map_on_threads
 from uhiscale.sources.paths import PathLike, one_path
 from uhiscale.sources.training import read_training
@@ -121,9 +121,17 @@ def classify_lcz(
 def _features(layers: Layers, like: Like | None, sizes: Sequence[float | str]) -> Focal:
     if not isinstance(layers, Mapping) or isinstance(layers, xr.Dataset) or not layers:
         raise UhiscaleError('Give the layers by name, as in {"scenes": scenes, "height": height}.')
-    named = {name: ArrayLayer(data) for name, data in layers.items()}
+    named = {name: _as_a_step_gives_it(data) for name, data in layers.items()}
     grid = next(iter(named.values())).grid if like is None else grid_like(like)
     return features.lcz_features(named, grid, list(map(metres, sizes)))
+
+
+def _as_a_step_gives_it(data: xr.DataArray | xr.Dataset) -> Layer:
+    """Bands by date and then by role, without the roles that a date's sensor lacks."""
+    layer = ArrayLayer(data)
+    periods, absent = [band.period for band in layer.bands], data.attrs.get("absent", ())
+    kept = [index for index, band in enumerate(layer.bands) if band.name not in absent]
+    return layer.select(sorted(kept, key=lambda index: periods.index(periods[index])))
 
 
 def _is_lazy(layers: Layers) -> bool:

@@ -116,7 +116,8 @@ def open_landsat(
         coordinates["processing"] = "time", [by_day[day].processing for day in periods]
         if all(by_day[day].acquired for day in periods):
             coordinates["time"] = pd.to_datetime(periods)
-    return xr.Dataset(variables, coordinates)
+    absent = [f"{role} {p}" for role in variables for p in periods if (role, p) not in places]
+    return xr.Dataset(variables, coordinates, {"absent": absent} if absent else {})
 
 
 def building_layers(

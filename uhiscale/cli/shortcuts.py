@@ -87,4 +87,4 @@ def bench(
     from uhiscale.bench.throughput import measure_throughput
 
     for name, megapixels_per_second in measure_throughput(size, workers):
-        print(f"{megapixels_per_second:9.2f} Mpx/s  {name}", flush=True)
+        print(f"{megapixels_per_second:9.3f} Mpx/s  {name}", flush=True)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from uhiscale.atomic import replacing
+from uhiscale.errors import UhiscaleError
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -158,4 +159,9 @@ def _itself(job: Result) -> Result:
 
 
 def _apply(item: Item, job: Callable[[Item], Result]) -> Result:
-    return job(item)
+    try:
+        return job(item)
+    except (UhiscaleError, OSError) as error:
+        # GDAL's errors do not unpickle, and Dask would wrap the whole chain in a bare Exception.
+        error.__cause__ = error.__context__ = None
+        raise

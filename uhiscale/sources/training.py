@@ -98,7 +98,9 @@ def _from_kml(path: Path, parse: LabelParser, class_field: str | None) -> _Label
     placemarks = read_placemarks(path)
     if not any(placemark.polygons for placemark in placemarks):
         raise UhiscaleError(f"{path} holds no polygons.")
-    labels = np.array([next(filter(None, map(parse, p.folders)), 0) for p in placemarks])
+    # The outermost folder that names a class decides: those inside it may be called "a" or "2".
+    classes = ([code for code in map(parse, p.folders) if code is not None] for p in placemarks)
+    labels = np.array([own[0] if own else 0 for own in classes])
     if class_field or not labels.any():
         names = dict.fromkeys(name for placemark in placemarks for name in placemark.attributes)
         if class_field:

@@ -1,0 +1,64 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import unavailable
+from uhiscale.synthetic.city import write_city
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=40,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("UHISCALE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        unavailable(f"the reference data is not at {folder}; set UHISCALE_DATA")
+    return folder.absolute()
+
+
+@pytest.fixture(scope="session")
+def town(tmp_path_factory):
+    """A synthetic city within one chunk."""
+    folder = tmp_path_factory.mktemp("town") / "city"
+    write_city(folder, 208, seed=1)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def city(tmp_path_factory):
+    """A synthetic city of nine chunks, the last row and column of them narrow."""
+    folder = tmp_path_factory.mktemp("city") / "city"
+    write_city(folder, 1100, seed=2, footprints=False)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def client():
+    """Threads in this process, for studies whose test is not about the cluster."""
+    import dask
+    from distributed import Client
+
+    from uhiscale.cluster.settings import DASK_SETTINGS, HTTP_ADDRESS
+
+    with (
+        dask.config.set(DASK_SETTINGS),
+        Client(
+            processes=False,
+            n_workers=1,
+            threads_per_worker=2,
+            dashboard_address=HTTP_ADDRESS,
+            worker_dashboard_address=HTTP_ADDRESS,
+            set_as_default=False,
+        ) as own,
+    ):
+        yield own

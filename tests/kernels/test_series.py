@@ -1,0 +1,41 @@
+import warnings
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support import with_gaps
+from uhiscale.kernels.noise import uniform
+from uhiscale.kernels.series import median
+from uhiscale.learn.gaps import GapFiller
+from uhiscale.raster.layer import Band
+
+
+@given(st.integers(1, 12), st.integers(1, 700))
+def test_median_is_numpys(dates, cells):
+    values = with_gaps(cells, (dates, cells), 0.5)
+    with warnings.catch_warnings(action="ignore"):
+        np.testing.assert_array_equal(median(values), np.nanmedian(values, axis=0))
+
+
+def test_a_clouded_date_is_filled_from_the_others_and_its_own_offset():
+    level = np.random.default_rng(0).uniform(0, 100, 600)
+    whole = np.array([level, level + 20, level - 5, level], np.float32)
+    values = whole.copy()
+    # Clouds over the high values only, so that plain means of the dates would mislead.
+    values[0, level > 50] = values[1, level > 80] = values[3, :9] = values[:3, -1] = np.nan
+    bands = [*(Band(f"red {day}", series="red") for day in range(3)), Band("height")]
+    GapFiller.fit(bands, values).fill(values)
+
+    np.testing.assert_allclose(values[:3, :-1], whole[:3, :-1], atol=0.01)
+    assert np.isnan(values[:3, -1]).all()
+    assert np.isnan(values[3, :9]).all()
+
+
+def test_noise_is_uniform_and_depends_only_on_seed_and_position():
+    axis = np.arange(-100, 100)
+    whole = uniform(5, axis, axis)
+    np.testing.assert_array_equal(uniform(5, axis[7:30], axis[50:]), whole[7:30, 50:])
+    np.testing.assert_allclose(np.histogram(whole, 10, (0, 1))[0], 4000, rtol=0.06)
+    for other in (whole.T, np.roll(whole, 1), uniform(6, axis, axis)):
+        assert abs(np.corrcoef(whole.ravel(), other.ravel())[0, 1]) < 0.03

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+import shapely
+import xarray as xr
+
+import uhiscale
+from tests.support import NORTH, WEST, array, lcz_steps, read, study, vector
+
+
+def blocks(tmp_path, labels, side=6):
+    """A square polygon for each label, in a row of squares."""
+    left = WEST + 30 * side * np.arange(len(labels))
+    squares = shapely.box(left, NORTH - 30 * side, left + 30 * side, NORTH)
+    return vector(tmp_path / "areas.gpkg", squares, lcz=labels)
+
+
+def test_labels_random_by_polygon_score_at_chance(tmp_path):
+    random = np.random.default_rng(0)
+    # Each polygon has a look of its own, which any leak would let the forest recognise.
+    looks = np.kron(random.normal(size=(3, 1, 150)), np.ones((6, 6)))
+    layers = {"a": array(looks + random.normal(0, 0.01, looks.shape))}
+    areas = blocks(tmp_path, random.integers(1, 5, 150))
+    result = uhiscale.classify_lcz(layers, areas, trees=20, neighbourhoods=[90])
+    assert result.scores.value[0] < 0.42
+
+
+def test_a_class_with_few_polygons_is_named_mapped_and_not_scored(tmp_path):
+    labels = [6, 6, 6, 14, 14, 14, 1]
+    layers = {"a": array(np.kron([labels], np.ones((6, 6))))}
+    with pytest.warns(UserWarning, match=r"LCZ 1 \(compact high-rise\) has 1 separate polygon\."):
+        result = uhiscale.classify_lcz(layers, blocks(tmp_path, labels), trees=5, neighbourhoods=[])
+    np.testing.assert_array_equal(result.maps.lcz, layers["a"])
+    assert result.classes.lcz.tolist() == ["6", "D"]
+    with pytest.raises(ValueError, match="only LCZ 6"):
+        uhiscale.classify_lcz(layers, blocks(tmp_path, [6] * 7))
+
+
+def test_fine_classes_enter_as_shares():
+    cover = array(np.kron(np.ones((4, 4)), [[1, 1, 2]] * 3), cell=10).assign_attrs(kind="classes")
+    stack = uhiscale.lcz_features({"h": array(np.ones((4, 4))), "cover": cover}, neighbourhoods=[])
+    assert stack.band.values.tolist() == ["h", "cover share 1", "cover share 2"]
+    np.testing.assert_allclose(stack[2], 1 / 3)
+
+
+def test_clouded_cells_are_classified_from_the_other_seasons(city):
+    scenes = uhiscale.open_landsat(city / "scenes", bands=["red", "nir", "swir1"]).compute()
+    layers = {"scenes": scenes, "height": uhiscale.open_raster(city / "height.tif").compute()}
+    maps = uhiscale.classify_lcz(layers, city / "training.kml", trees=20, held_out=0).maps
+    views, right = scenes.red.count("time").values, maps.lcz.values == read(city / "truth.tif")
+    np.testing.assert_array_equal(maps.lcz.notnull(), views > 0)
+    assert right[views == 2].mean() > right[views == 3].mean() - 0.08
+    assert (
+        maps.confidence.values[right].mean() > maps.confidence.values[~right & (views > 0)].mean()
+    )
+
+
+def test_python_a_study_and_the_saved_model_give_one_map(town, tmp_path, client):
+    output = uhiscale.run(study(tmp_path, lcz_steps(town)), client=client)
+    scenes = uhiscale.open_landsat(town / "scenes", bands=["red", "nir"])
+    sealed = uhiscale.open_raster(town / "impervious.tif", scenes, product="nlcd-impervious")
+    layers = {"scenes": scenes, "sealed": sealed}
+    direct = uhiscale.classify_lcz(layers, town / "training.kml", trees=12, cells_per_polygon=20)
+    model = uhiscale.load_model(output / "lcz/model.npz")
+
+    expected = uhiscale.open_raster(output / "lcz.tif")
+    xr.testing.assert_equal(direct.maps.lcz, expected)
+    xr.testing.assert_equal(uhiscale.predict(model, uhiscale.lcz_features(layers)), expected)

@@ -1,0 +1,130 @@
+"""Small real files and arrays for tests."""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import dask
+import geopandas
+import numpy as np
+import pytest
+import rasterio
+import xarray as xr
+import yaml
+from affine import Affine
+from hypothesis import strategies as st
+from odc.geo.geobox import GeoBox
+
+from uhiscale.raster.arrays import coordinates_of
+
+WEST, NORTH = 500_000, 3_360_000
+UTM = "EPSG:32614"
+
+
+def unavailable(reason):
+    (pytest.fail if os.environ.get("UHISCALE_TEST_EVERYTHING") else pytest.skip)(reason)
+
+
+def grid(height, width, cell=30, west=WEST, north=NORTH, crs=UTM):
+    across, down = cell if isinstance(cell, tuple) else (cell, cell)
+    return GeoBox((height, width), Affine(across, 0, west, 0, -down, north), crs)
+
+
+def array(values, **place):
+    values = np.asarray(values)
+    dims = ("band", "y", "x")[-values.ndim :]
+    return xr.DataArray(values, coordinates_of(grid(*values.shape[-2:], **place)), dims)
+
+
+def tif(path, values, on=None, **profile):
+    planes = np.asarray(values).reshape(-1, *np.shape(values)[-2:])
+    on = on or grid(*planes.shape[1:])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    profile = {"driver": "GTiff", "crs": on.crs and on.crs.wkt, "transform": on.affine, **profile}
+    shape = dict(zip(("count", "height", "width"), planes.shape, strict=True))
+    with rasterio.open(path, "w", dtype=planes.dtype, **shape, **profile) as file:
+        file.write(planes)
+    return path
+
+
+def read(path):
+    with rasterio.open(path) as file:
+        return file.read(1)
+
+
+def vector(path, geometries, crs=UTM, to_crs=None, **columns):
+    frame = geopandas.GeoDataFrame(columns, geometry=list(geometries), crs=crs)
+    frame = frame.to_crs(to_crs) if to_crs else frame
+    (frame.to_parquet if path.suffix == ".parquet" else frame.to_file)(path)
+    return path
+
+
+def study(folder, steps, **top):
+    path = folder / "study.yaml"
+    path.write_text(yaml.safe_dump({**top, "steps": steps}, sort_keys=False))
+    return path
+
+
+def lcz_steps(city, **settings):
+    return {
+        "scenes": {"do": "landsat", "paths": str(city / "scenes"), "bands": ["red", "nir"]},
+        "sealed": {
+            "do": "raster",
+            "path": str(city / "impervious.tif"),
+            "product": "nlcd-impervious",
+        },
+        "lcz": {
+            "do": "lcz",
+            "layers": ["scenes", "sealed"],
+            "training": str(city / "training.kml"),
+            "trees": 12,
+            "cells_per_polygon": 20,
+            **settings,
+        },
+    }
+
+
+def with_gaps(seed, shape, share=0.2):
+    random = np.random.default_rng(seed)
+    values = random.normal(300, 5, shape).astype(np.float32)
+    values[random.random(shape) < share] = np.nan
+    return values
+
+
+@st.composite
+def chunks_of(draw, size):
+    """Uneven sizes that add up to `size`."""
+    cuts = sorted(draw(st.sets(st.integers(0, size), max_size=4)) | {0, size})
+    return tuple(np.diff(cuts).tolist())
+
+
+@contextmanager
+def nothing_computed():
+    def refuse(*_, **__):
+        raise AssertionError("something was computed")
+
+    with dask.config.set(scheduler=refuse):
+        yield
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "uhiscale", *map(str, arguments)]
+
+
+def cli(*arguments, ok=True, **options):
+    ended = subprocess.run(
+        command(*arguments), capture_output=True, text=True, timeout=240, **options
+    )
+    assert "Traceback" not in ended.stderr, ended.stderr
+    assert (ended.returncode == 0) == ok, ended.stderr
+    return ended.stdout + ended.stderr
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.01)
+    return result
