@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint bench constraints
+.PHONY: demo test test-slow lint bench docs constraints
 
 demo: .venv/.has-package
 	$(BIN)/uhiscale demo -o uhiscale-demo
@@ -20,6 +20,9 @@ lint: .venv/.has-test .venv/.has-lint
 
 bench: .venv/.has-peers
 	$(BIN)/python -m benchmarks
+
+docs: .venv/.has-package
+	$(BIN)/python -m uhiscale.study.reference > docs/steps.md
 
 # The pinned versions are those for Python 3.11. A later Python takes the newest.
 PINS = $(shell $(PYTHON) -c 'import sys; print("-c constraints.txt" * (sys.version_info < (3, 12)))')

@@ -53,7 +53,7 @@ def test_against_a_slow_reference(height, width, radius, shape):
 
 @pytest.mark.parametrize("shape", ["square", "round"])
 def test_a_raster_wider_than_a_strip(shape):
-    values = with_gaps(0, (3, 700))
+    values = with_gaps(0, (3, 1400))
     result = uhiscale.focal(array(values), ["std", "max"], 630, shape=shape)
     for name, own in result.items():
         np.testing.assert_allclose(own, slowly(values, 10, shape, reducer(name)), rtol=1e-5)

@@ -15,7 +15,8 @@ from uhiscale.kernels.memory import aligned_empty
 
 MOMENTS = ("count", "sum", "mean", "std")
 _SUMS, _SQUARES, _LARGEST, _SMALLEST = range(4)
-_STRIP = 256
+# Columns are taken in strips whose working rows stay in the nearest cache.
+_STRIP_VALUES = 1300
 
 
 class Footprint(NamedTuple):
@@ -88,9 +89,9 @@ def _run(
     outputs = tuple(unused if r is None else np.ascontiguousarray(r) for r in results)
     height, width = next(result.shape for result in results if result is not None)
     rows, columns = len(footprint.row_weights) - 1, len(footprint.reach) - 1
-    strip = max(_STRIP, 8 * columns)
-    span = -(-(strip + 2 * columns) // 16) * 16
     planes = {_SUMS: 2, _SQUARES: 3}.get(mode, 1)
+    strip = min(max(_STRIP_VALUES // planes, 8 * columns), width)
+    span = -(-(strip + 2 * columns) // 16) * 16
     dtype = np.float32 if planes == 1 else np.float64
     job = _Job(values, *placement, height, width, strip, span, mode, outputs)
     work = aligned_empty((7, planes * span), dtype)

@@ -28,7 +28,7 @@ class Buildings(Burner):
     """Areas are exact. Where footprints overlap, the ground counts once, under the tallest.
 
     Height is the mean over the built area whose height is known, and 0 with no building.
-    A building is counted in the cell of its centroid.
+    A building is counted in the cell that holds the middle of its bounds.
     """
 
     width = 3
@@ -61,7 +61,7 @@ class Buildings(Burner):
         if self.height:
             measured = _plausible(numbers(features.columns[self.height], self.height, self.unit_m))
             heights = np.where(np.isnan(measured), heights, measured)
-        centres = shapely.bounds(shapely.centroid(features.geometries))[owners, :2]
+        centres = shapely.bounds(features.geometries)[owners].reshape(-1, 2, 2).mean(axis=1)
         # Only the first part of a building in several parts is counted.
         centres[np.diff(owners, prepend=-1) == 0] = np.nan
         return np.column_stack([heights[owners], centres])

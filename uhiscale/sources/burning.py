@@ -77,13 +77,18 @@ class _Burned(Layer):
 
 def covered_totals(polygons: np.ndarray, weights: np.ndarray, window: Window) -> np.ndarray:
     """Sum over polygons of `weights` (polygon, plane) times the share of each cell covered."""
-    if not len(polygons):
-        return np.zeros((weights.shape[1], *window.shape))
-    _, points, starts = shapely.to_ragged_array(polygons)
-    rings, firsts = (np.asarray(offsets, np.int64) for offsets in starts)
-    corner = window.left, window.top
-    weights = np.ascontiguousarray(weights, float)
-    return polygon_totals(points - corner, rings, firsts, weights, window.shape)
+    # Making a ring object is slow, and most polygons are their own only ring.
+    holed = shapely.get_num_interior_rings(polygons) > 0
+    rings, owners = shapely.get_rings(polygons[holed], return_index=True)
+    rings = np.concatenate([polygons[~holed], rings])
+    ring_counts = np.concatenate([np.ones(np.sum(~holed), int), np.bincount(owners)])
+    return polygon_totals(
+        shapely.get_coordinates(rings) - (window.left, window.top),
+        np.append(0, np.cumsum(shapely.get_num_coordinates(rings))),
+        np.append(0, np.cumsum(ring_counts)),
+        np.concatenate([weights[~holed], weights[holed]], dtype=float),
+        window.shape,
+    )
 
 
 def at_centres(polygons: np.ndarray, values: np.ndarray, window: Window) -> np.ndarray:

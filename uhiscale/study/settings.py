@@ -51,9 +51,13 @@ def _parts(annotation: Any) -> Iterator[Any]:
             yield from _parts(argument)
 
 
+def choices_of(annotation: Any) -> list[str]:
+    literals = (part for part in _parts(annotation) if get_origin(part) is Literal)
+    return [word for literal in literals for word in get_args(literal)]
+
+
 def _tidied(name: str, value: Any, annotation: Any) -> Any:
-    parts = list(_parts(annotation))
-    options = [word for part in parts if get_origin(part) is Literal for word in get_args(part)]
+    parts, options = list(_parts(annotation)), choices_of(annotation)
 
     def chosen(item: Any) -> Any:
         return choose(str(item), options, f"{name} called") if options else item

@@ -1,0 +1,42 @@
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import uhiscale
+from uhiscale.study.reference import step_reference
+from uhiscale.study.templates import template
+
+ROOT = Path(__file__).parents[1]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def test_the_step_reference_is_current():
+    assert (ROOT / "docs/steps.md").read_text() == step_reference() + "\n", "run make docs"
+
+
+def test_the_python_page_runs_and_names_every_function(town, tmp_path):
+    shutil.copytree(town, tmp_path / "city")
+    (tmp_path / "study.yaml").write_text(template("lcz"))
+    subprocess.run(
+        [sys.executable, "-c", "".join(blocks("python.md", "python"))], cwd=tmp_path, check=True
+    )
+    page = (ROOT / "docs/python.md").read_text()
+    assert [name for name in uhiscale.__all__ if name not in page] == []
+
+
+def test_the_example_study_runs(town, tmp_path, client):
+    shutil.copytree(town, tmp_path / "city")
+    (tmp_path / "a.yaml").write_text(blocks("studies.md", "yaml")[0])
+    output = uhiscale.run(tmp_path / "a.yaml", client=client)
+    assert {path.name for path in output.glob("*.tif")} == {"lcz.tif", "nearby.tif"}
+
+
+def test_links_lead_somewhere():
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text()):
+            assert (page.parent / link).exists(), (page, link)
