@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint bench docs constraints
+.PHONY: demo test test-slurm test-slow lint bench docs constraints
 
 demo: .venv/.has-package
 	$(BIN)/uhiscale demo -o uhiscale-demo
@@ -9,8 +9,12 @@ demo: .venv/.has-package
 test: .venv/.has-test
 	$(BIN)/pytest -n 2 --dist loadscope
 
+# These two need root, to start a private SLURM cluster.
+test-slurm: .venv/.has-test
+	tests/with-slurm $(BIN)/pytest -m 'slurm and not slow'
+
 test-slow: .venv/.has-test
-	$(BIN)/pytest -m slow
+	tests/with-slurm $(BIN)/pytest -m slow
 
 lint: .venv/.has-test .venv/.has-lint
 	$(BIN)/ruff check .

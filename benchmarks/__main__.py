@@ -6,7 +6,7 @@ from importlib import import_module
 from benchmarks.cases import Row
 from uhiscale.bench.harness import Measurement
 
-GROUPS = ("forest", "focal", "inputs", "main_job", "large_job")
+GROUPS = ("forest", "focal", "inputs", "main_job", "large_job", "cluster")
 
 
 def cost(measured: Measurement) -> str:
@@ -16,7 +16,9 @@ def cost(measured: Measurement) -> str:
 def line(row: Row) -> str:
     peer = f"{row.peer_name}: {cost(row.peer)}" if row.peer else ""
     target = row.target if row.met else f"{row.target} **missed**"
-    return f"| {row.case} | {cost(row.ours)} | {peer} | {row.result} | {target} |"
+    return (
+        f"| {row.case} | {cost(row.ours) if row.ours else ''} | {peer} | {row.result} | {target} |"
+    )
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ AUSTIN_SIZE = 2916
 
 class Row(NamedTuple):
     case: str
-    ours: Measurement
+    ours: Measurement | None
     peer_name: str
     peer: Measurement | None
     result: str
@@ -48,7 +48,7 @@ def race(
     """Run both in turn. `agreement` says how their answers agree, or raises if they do not."""
     mine, theirs = measure(ours, cores), measure(peer, cores)
     ratio = theirs.seconds / mine.seconds
-    result = f"{ratio:.1f}×, {agreement(mine.answer, theirs.answer)}"
+    result = f"{ratio:.3g}×, {agreement(mine.answer, theirs.answer)}"
     return Row(case, mine, peer.name, theirs, result, f"{target:g}×", ratio >= target)
 
 

@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support import unavailable
+import uhiscale
+from tests.support import lcz_steps, results, study, unavailable
 from uhiscale.synthetic.city import write_city
 
 settings.register_profile(
@@ -62,3 +63,15 @@ def client():
         ) as own,
     ):
         yield own
+
+
+@pytest.fixture(scope="session")
+def main_study(city, tmp_path_factory):
+    """Long enough to be interrupted."""
+    return study(tmp_path_factory.mktemp("study"), lcz_steps(city, trees=60))
+
+
+@pytest.fixture(scope="session")
+def clean(main_study, client):
+    """Its results on a client that the caller brings."""
+    return results(uhiscale.run(main_study, client=client))

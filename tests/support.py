@@ -1,10 +1,12 @@
 """Small real files and arrays for tests."""
 
+import glob
+import http.client
 import os
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import dask
 import geopandas
@@ -128,3 +130,32 @@ def wait_until(condition, seconds=120):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.01)
     return result
+
+
+def results(output):
+    names = ("lcz.tif", "lcz/confidence.tif", "lcz/scores.csv", "lcz/areas.csv")
+    return [(output / name).read_bytes() for name in names]
+
+
+def chunks(output):
+    """The finished chunks of an LCZ map that is still being made."""
+    maps = output / ".uhiscale/work/lcz"
+    return glob.glob("*/results/lcz/*/confidence/c/*/?", root_dir=maps)
+
+
+def listening(process):
+    """The addresses on which a process and its descendants listen."""
+    sockets = [
+        own for p in (process, *process.children(recursive=True)) for own in p.net_connections()
+    ]
+    return {own.laddr for own in sockets if own.status == "LISTEN"}
+
+
+def http_status(port, page="/health"):
+    """None if what listens on a loopback port does not speak HTTP."""
+    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=1)) as connection:
+        try:
+            connection.request("GET", page)
+            return connection.getresponse().status
+        except (OSError, http.client.HTTPException):
+            return None

@@ -9,37 +9,16 @@ import time
 import psutil
 import pytest
 
-import uhiscale
-from tests.support import cli, command, lcz_steps, study, wait_until
-
-RESULTS = ("lcz.tif", "lcz/confidence.tif", "lcz/scores.csv", "lcz/areas.csv")
+from tests.support import chunks, cli, command, results, wait_until
 
 
-@pytest.fixture(scope="module")
-def path(city, tmp_path_factory):
-    return study(tmp_path_factory.mktemp("study"), lcz_steps(city, trees=60))
-
-
-@pytest.fixture(scope="module")
-def clean(path, client):
-    return results(uhiscale.run(path, client=client))
-
-
-def results(output):
-    return [(output / name).read_bytes() for name in RESULTS]
-
-
-def start(path, output):
+def start(main_study, output):
     return subprocess.Popen(
-        command("run", path, "-o", output, "--workers", 2),
+        command("run", main_study, "-o", output, "--workers", 2),
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
     )
-
-
-def chunks(output):
-    return list(output.glob(".uhiscale/work/lcz/*/results/lcz/*/confidence/c/*/?"))
 
 
 def gone(processes):
@@ -48,9 +27,9 @@ def gone(processes):
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
 def test_a_stopped_run_leaves_no_process_and_resumes_to_the_clean_result(
-    path, clean, tmp_path, number
+    main_study, clean, tmp_path, number
 ):
-    with start(path, tmp_path) as driver:
+    with start(main_study, tmp_path) as driver:
         wait_until(lambda: chunks(tmp_path))
         family = psutil.Process(driver.pid).children(recursive=True)
         # A terminal sends Ctrl-C to the whole group.
@@ -61,14 +40,14 @@ def test_a_stopped_run_leaves_no_process_and_resumes_to_the_clean_result(
     wait_until(lambda: gone(family), 20)
     assert not (tmp_path / "lcz.tif").exists()
 
-    log = cli("run", path, "-o", tmp_path)
+    log = cli("run", main_study, "-o", tmp_path)
     assert re.search(r"train: 60/60 .*, 60 of them by an earlier run", log)
     assert re.search(r"map: 9/9 .*, \d of them by an earlier run", log)
     assert results(tmp_path) == clean
 
 
-def test_a_killed_worker_is_replaced(path, clean, tmp_path):
-    with start(path, tmp_path) as driver:
+def test_a_killed_worker_is_replaced(main_study, clean, tmp_path):
+    with start(main_study, tmp_path) as driver:
         wait_until(lambda: chunks(tmp_path))
         [server] = [child for child in psutil.Process(driver.pid).children() if child.children()]
         server.children()[0].kill()
@@ -78,24 +57,24 @@ def test_a_killed_worker_is_replaced(path, clean, tmp_path):
 
 
 @pytest.mark.parametrize("largest_file", [30_000, 700_000])
-def test_a_disk_that_refuses_more_loses_nothing(path, clean, tmp_path, largest_file):
+def test_a_disk_that_refuses_more_loses_nothing(main_study, clean, tmp_path, largest_file):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
 
     assert re.search(
-        "disk (is )?full", cli("run", path, "-o", tmp_path, ok=False, preexec_fn=limit)
+        "disk (is )?full", cli("run", main_study, "-o", tmp_path, ok=False, preexec_fn=limit)
     )
-    cli("run", path, "-o", tmp_path)
+    cli("run", main_study, "-o", tmp_path)
     assert results(tmp_path) == clean
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(10))
-def test_kills_at_random_moments(path, clean, tmp_path, seed):
+def test_kills_at_random_moments(main_study, clean, tmp_path, seed):
     moments = random.Random(seed)
     for _ in range(3):
-        with start(path, tmp_path) as driver:
+        with start(main_study, tmp_path) as driver:
             time.sleep(moments.uniform(1, 5))
             driver.kill()
-    cli("run", path, "-o", tmp_path)
+    cli("run", main_study, "-o", tmp_path)
     assert results(tmp_path) == clean

@@ -2,28 +2,25 @@ import os
 import subprocess
 import sys
 import urllib.request
+from types import SimpleNamespace
 
 import psutil
 import pytest
 from distributed import Client, Security
 
-from tests.support import lcz_steps, study
+from tests.support import http_status, lcz_steps, listening, study
+from uhiscale.cluster.base import Placement
 from uhiscale.cluster.local import local_cluster
 from uhiscale.cluster.resources import GIB, Allowance, allowance
 
 
-def listening():
-    processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
-    sockets = [own for process in processes for own in process.net_connections()]
-    return {own.laddr for own in sockets if own.status == psutil.CONN_LISTEN}
-
-
 def test_the_cluster_is_closed_to_others_and_caps_its_threads():
-    before = listening()
-    with local_cluster(2) as client:
+    before = listening(psutil.Process())
+    with local_cluster(Placement(workers=2), print) as cluster:
+        client = cluster.client
         assert client.nthreads().popitem()[1] == 1
         assert client.submit(os.getenv, "OPENBLAS_NUM_THREADS").result() == "1"
-        opened = listening() - before
+        opened = listening(psutil.Process()) - before
         assert {address.ip for address in opened} == {"127.0.0.1"}
         address = client.scheduler.address
         for target, keys in (
@@ -32,11 +29,8 @@ def test_the_cluster_is_closed_to_others_and_caps_its_threads():
         ):
             with pytest.raises((OSError, RuntimeError)):
                 Client(target, security=keys, timeout=0.5, set_as_default=False)
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        for _, port in opened:
-            for page in ("health", "metrics", "info/main/logs.html"):
-                with pytest.raises(OSError, match=r"404|reset|closed"):
-                    direct.open(f"http://127.0.0.1:{port}/{page}", timeout=5)
+        pages = ("/health", "/metrics", "/info/main/logs.html")
+        assert {http_status(port, page) for _, port in opened for page in pages} == {404, None}
 
 
 def test_a_script_needs_no_main_guard(town, tmp_path):
@@ -51,7 +45,7 @@ def test_a_script_needs_no_main_guard(town, tmp_path):
 @pytest.fixture
 def large_machine(monkeypatch):
     monkeypatch.setattr("dask.system.cpu_count", lambda: 68)
-    monkeypatch.setattr("distributed.system.memory_limit", lambda: 96 * GIB)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=96 * GIB))
 
 
 @pytest.mark.usefixtures("large_machine")
@@ -82,3 +76,13 @@ def test_the_limits_of_an_enclosing_cgroup(tmp_path):
         (tmp_path / name).write_text(text)
     assert allowance({}, tmp_path) == Allowance(3, 2 * GIB)
     assert allowance({}, tmp_path).workers == 2
+
+
+def test_the_dashboard_comes_on_request_on_loopback_with_its_tunnel():
+    said, before = [], listening(psutil.Process())
+    with local_cluster(Placement(workers=1, dashboard=True), said.append):
+        assert {address.ip for address in listening(psutil.Process()) - before} == {"127.0.0.1"}
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        page = direct.open(said[0].split()[1], timeout=60).read()
+    assert b"Dask" in page
+    assert "ssh -N -L" in said[0]

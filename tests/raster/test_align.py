@@ -26,7 +26,7 @@ def test_by_hand():
     shares = uhiscale.align(fine, coarse, "fractions").sel(band="share 2")
     np.testing.assert_allclose(shares, [[2 / 3, 0.5], [NAN, 0]])
     between = grid(1, 2, west=WEST + 7.5)
-    np.testing.assert_allclose(uhiscale.align(array([[0, 8, 4]] * 2), between), [[2, 7]])
+    np.testing.assert_allclose(uhiscale.align(array([[0.0, 8, 4]] * 2), between), [[2, 7]])
 
 
 @given(st.integers(4, 14), st.integers(-4, 4), st.integers(-4, 4))

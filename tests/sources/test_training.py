@@ -60,7 +60,8 @@ def test_a_wudapt_file_gives_every_folder_and_lists_what_it_skips(tmp_path, suff
     path = kml(tmp_path / f"a{suffix}", folder("Austin", *classes, *others[::2]))
     areas = read_training(path, GRID, parse_lcz)
     assert Counter(areas.labels.tolist()) == dict.fromkeys(range(1, 18), 3)
-    assert areas.skipped == {"lines, points or empty shapes": 1, "polygons with no class": 1}
+    [warning] = areas.warnings
+    assert "lines, points or empty shapes: 1; polygons with no class: 1." in warning
     assert labels(kml(tmp_path / "w.kml", classes[0], others[1])) == [1, 1, 1]
 
 
@@ -86,6 +87,7 @@ def test_every_format_and_coding(tmp_path, suffix, codes):
 def test_doubtful_classes_are_never_guessed(tmp_path):
     for columns, message in (
         ({"lcz": [1, 2, 3], "class": [4, 5, 6]}, "Several attributes"),
+        ({"LCZ_type": [6, 14, 17], "class": [1, 2, 2]}, "Several attributes"),
         ({"id": [1, 2, 3]}, "No attribute"),
         ({"lcz": [1, 42, 3]}, "Feature 2 .* '42', which is no class"),
     ):
@@ -123,4 +125,21 @@ def test_labels():
     known = ["10", "06", "2.0", "106", "b", "LCZ_D", "lcz10b", "6 - Open low-rise", "Water"]
     assert list(map(parse_lcz, known)) == [10, 6, 2, 16, 12, 14, 10, 6, 17]
     unknown = ["city", "3 new areas", "2.5", "LCZ 2.5", "2019", "LCZ areas", "5 water", ""]
+    unknown += ["LCZ 1-10 (built)", "LCZ A-G", "LCZ 2/3", "LCZ_2_3", "LCZ D water"]
     assert set(map(parse_lcz, unknown)) == {None}
+
+
+def test_folders_that_group_contradict_or_name_nothing(tmp_path):
+    one = placemark(polygon())
+    built = folder("LCZ 1-10 (built)", folder("2 compact mid", one), folder("LCZ 6", one))
+    areas = read_training(kml(tmp_path / "a.kml", built, folder("G sea", one)), GRID, parse_lcz)
+    assert areas.labels.tolist() == [2, 6]
+    assert "'G sea' names no class" in areas.warnings[1]
+    with pytest.raises(ValueError, match="'6' lies inside the folder '1'"):
+        labels(kml(tmp_path / "b.kml", folder("1", folder("6", one))))
+
+
+def test_dissolved_classes_are_split_and_points_refused(tmp_path):
+    assert labels(vector(tmp_path / "a.gpkg", [shapely.MultiPolygon(SQUARES)], lcz=[6])) == [6] * 3
+    with pytest.raises(ValueError, match="holds no polygons"):
+        labels(vector(tmp_path / "b.gpkg", shapely.centroid(SQUARES), lcz=[1, 2, 3]))

@@ -1,8 +1,8 @@
 import pytest
 
 import uhiscale
+from uhiscale.config.documents import read_document
 from uhiscale.study.definition import define_study
-from uhiscale.study.documents import read_document
 
 CLEAN = """\
 steps:

@@ -8,7 +8,8 @@ import pytest
 
 import uhiscale
 from tests.support import read, study, tif
-from uhiscale.study import execution, ledger
+from uhiscale.study import ledger
+from uhiscale.study.execution import Execution
 from uhiscale.study.output import OutputFolder
 
 
@@ -57,9 +58,9 @@ def test_users_files_survive_wherever_they_are(run, tmp_path):
         assert (tmp_path / "out" / name).read_text() == "mine"
 
 
-@pytest.mark.parametrize("name", ["twice.tif", "report.html", "twice"])
+@pytest.mark.parametrize("name", ["twice.tif", "report.html", "twice", "twice/twice.zarr"])
 def test_a_users_file_in_the_way_stops_the_run_before_any_work(run, tmp_path, name):
-    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / name).parent.mkdir(parents=True)
     (tmp_path / "out" / name).write_text("mine")
     with pytest.raises(ValueError, match=f"{name} is in the way"):
         run()
@@ -99,13 +100,13 @@ def test_a_run_cut_off_while_it_publishes_is_completed(run, tmp_path, monkeypatc
 
 
 def test_independent_steps_overlap(run, monkeypatch):
-    both, original = threading.Barrier(2, timeout=20), execution._run_step
+    both, original = threading.Barrier(2, timeout=20), Execution._run_step
 
     def together(*arguments):
         both.wait()
         original(*arguments)
 
-    monkeypatch.setattr(execution, "_run_step", together)
+    monkeypatch.setattr(Execution, "_run_step", together)
     assert run() == ["b", "twice"]
 
 

@@ -49,7 +49,7 @@ def test_layers_of_every_kind_feed_one_another(tmp_path, client):
     assert output == tmp_path / "study-results"
     assert {path.stem for path in output.glob("*.tif")} == {"sum", "shares", "near", "tall-houses"}
     np.testing.assert_allclose(read(output / "sum.tif"), [[56.5, NAN], [NAN, NAN]])
-    np.testing.assert_allclose(read(output / "near.tif"), [[2 / 3, 2 / 3], [2 / 3, NAN]])
+    np.testing.assert_allclose(read(output / "near.tif"), [[5 / 9, 5 / 9], [5 / 9, NAN]], rtol=1e-6)
     shares = uhiscale.open_raster(output / "shares.tif", band="share 41")
     np.testing.assert_allclose(shares, [[1 / 3, 1], [0, 0]], atol=1e-6)
     assert pd.read_csv(output / "roads/zones.csv").values.tolist() == [["'=1+1", 0.0009, 30]]

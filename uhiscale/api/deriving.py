@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args, overload
 
 import numpy as np
 import xarray as xr
@@ -15,33 +15,39 @@ from uhiscale.raster.arrays import (
     attributes_of,
     band_of,
     coordinates_of,
+    decoded,
     grid_of,
     map_with_halo,
     spatial_last,
     to_dask,
     to_xarray,
-    without_nodata,
 )
 from uhiscale.raster.classes import with_legend
 from uhiscale.raster.focal import Neighbourhood
 from uhiscale.raster.formula import Formula
-from uhiscale.raster.grid import describe, metres
-from uhiscale.raster.layer import Stack, plain_legend
+from uhiscale.raster.grid import describe, metres, overlap_of
+from uhiscale.raster.layer import plain_legend
 from uhiscale.raster.reclassify import Others, Rules
 from uhiscale.sources.rasters import RESAMPLED_KINDS
 
 
-def align(layer: xr.DataArray, like: Like, resampling: str | None = None) -> xr.DataArray:
-    """An array on another grid. It counts as classes if its attribute `kind` says "classes"."""
-    source, grid = ArrayLayer(layer), grid_like(like)
-    classes = RESAMPLED_KINDS.get(resampling or "") == "classes"
-    marked = Stack(
-        [source], [replace(b, holds_classes=b.holds_classes or classes) for b in source.bands]
-    )
+@overload
+def align(layer: xr.DataArray, like: Like, resampling: str | None = None) -> xr.DataArray: ...
+@overload
+def align(layer: xr.Dataset, like: Like, resampling: str | None = None) -> xr.Dataset: ...
+def align(layer: Any, like: Like, resampling: str | None = None) -> Any:
+    """An array, or each of a Dataset's, on another grid. The defaults are `open_raster`'s."""
+    grid = grid_like(like)
+    if isinstance(layer, xr.Dataset):
+        aligned_arrays = {name: align(own, grid, resampling) for name, own in layer.items()}
+        return xr.Dataset(aligned_arrays, attrs=layer.attrs)
+    resampling = resampling and choose(resampling, get_args(alignment.Resampling), "resampling")
+    kind = RESAMPLED_KINDS.get(resampling or "")
+    source = ArrayLayer(layer, kind == "classes" if kind else None)
+    overlap_of(source.grid, grid, str(layer.name or "The array"))
     if resampling == "fractions":
-        shares = alignment.Fractions(with_legend(marked, grid), grid)
-        return to_xarray(shares, lazy=source.is_lazy)
-    aligned = alignment.align(marked, grid, resampling)
+        return to_xarray(alignment.Fractions(with_legend(source, grid), grid), lazy=source.is_lazy)
+    aligned = alignment.align(source, grid, resampling)
     data = to_dask(aligned) if source.is_lazy else aligned.read()
     leading = spatial_last(layer).dims[:-2]
     kept = {name: own for name, own in layer.coords.items() if leading and own.dims == leading}
@@ -69,12 +75,12 @@ def focal(
     window. `fraction` adds a `class` dimension: `classes`, or else all that occur.
     """
     stats = [stats] if isinstance(stats, str) else list(stats)
-    grid, array = grid_of(layer), spatial_last(without_nodata(layer))
+    array, grid = spatial_last(decoded(layer)), grid_of(layer)
     band = band_of(layer, str(layer.name or "the array"))
     if classes is not None:
         band = replace(band, legend=plain_legend(classes))
-    elif "fraction" in map(str.lower, stats) and not band.legend:
-        band = with_legend(ArrayLayer(array), grid).bands[0]
+    elif "fraction" in map(str.lower, stats):
+        band = with_legend(ArrayLayer(layer, classes=True), grid).bands[0]
     planes = array.data.reshape(-1, *array.shape[-2:])
     neighbourhood = Neighbourhood(grid, [band] * len(planes), stats, metres(size_m), shape)
     data = map_with_halo(neighbourhood, planes, neighbourhood.halo, len(neighbourhood.bands))
@@ -104,7 +110,7 @@ def reclassify(
 ) -> xr.DataArray:
     """New values for values or ranges: `{21: 1, "22..25": 2, 0: None}`. None is missing."""
     table = Rules(rules, others)
-    result = _elementwise(table, [without_nodata(layer)])
+    result = _elementwise(table, [decoded(layer)])
     return result.assign_attrs(attributes_of(table.band_for(band_of(layer, str(layer.name)))))
 
 
@@ -114,7 +120,7 @@ def calculate(formula: str, **layers: xr.DataArray | xr.Dataset) -> xr.DataArray
     for name, data in layers.items():
         parts = data.data_vars.items() if isinstance(data, xr.Dataset) else [(None, data)]
         available |= {f"{name}.{part}" if part else name: array for part, array in parts}
-    arrays = [without_nodata(available[choose(name, available, "layer")]) for name in parsed.names]
+    arrays = [decoded(available[choose(name, available, "layer")]) for name in parsed.names]
     for array in arrays[1:]:
         if grid_of(array) != grid_of(arrays[0]):
             raise UhiscaleError(

@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 from dask.system import CPU_COUNT
 
-from uhiscale.api.reading import Like, grid_like
+from uhiscale.api.reading import Like, grid_like, listed
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.lcz import features
 from uhiscale.lcz.classifier import Recipe, check_areas, train
@@ -22,10 +22,11 @@ from uhiscale.learn.training import ForestKind
 from uhiscale.raster.arrays import (
     ArrayLayer,
     attributes_of,
+    band_names,
+    decoded,
     spatial_last,
     to_dataset,
     to_xarray,
-    without_nodata,
 )
 from uhiscale.raster.focal import Focal
 from uhiscale.raster.grid import metres
@@ -57,12 +58,10 @@ def predict(model: Any, stack: xr.DataArray) -> xr.DataArray:
     model = Model.of(model)
     if not isinstance(stack, xr.DataArray) or stack.ndim not in (2, 3):
         raise UhiscaleError("The stack must be a DataArray of (band, y, x). Use xarray.concat.")
-    stack = without_nodata(stack if stack.ndim == 3 else stack.expand_dims("band"))
+    stack = decoded(stack if stack.ndim == 3 else stack.expand_dims("band"))
     stack = stack.transpose("band", ...) if "band" in stack.dims else spatial_last(stack)
     bands = stack.dims[0]
-    labels = stack.coords.get(bands)
-    named = labels is not None and labels.dtype.kind not in "iu"
-    order = model.order_of(list(map(str, stack[bands].values)) if named else None, len(stack))
+    order = model.order_of(band_names(stack), len(stack))
     values = stack.data if order == sorted(order) else stack.data[order]
     if isinstance(values, da.Array):
         # The model is one key, however many tiles there are, and stays out of a cluster's graph.
@@ -96,6 +95,7 @@ def classify_lcz(
     like: Like | None = None,
     *,
     class_field: str | None = None,
+    training_layer: str | None = None,
     neighbourhoods: Sequence[float | str] = features.NEIGHBOURHOODS_M,
     model: str = Recipe.model,
     crs: object = None,
@@ -104,12 +104,17 @@ def classify_lcz(
     """Train on polygons, score on held-out ones, and map. The settings are the `lcz` step's."""
     stack = _features(layers, like, neighbourhoods)
     areas = read_training(
-        one_path(training), stack.grid, parse_lcz, class_field=class_field, crs=crs
+        one_path(training),
+        stack.grid,
+        parse_lcz,
+        class_field=class_field,
+        layer=training_layer,
+        crs=crs,
     )
-    check_areas(areas)
+    notes = check_areas(areas)
     kind: Any = choose(model, get_args(ForestKind), "model")
     trained = train(stack, areas, Recipe(kind, **settings))
-    for message in trained.warnings:
+    for message in dict.fromkeys(notes + trained.warnings):
         warnings.warn(message, stacklevel=2)
     maps = to_dataset(Classified(stack, trained.model, LCZ_BAND), lazy=_is_lazy(layers))
     if not (held := trained.assessment):
@@ -123,7 +128,7 @@ def _features(layers: Layers, like: Like | None, sizes: Sequence[float | str]) -
         raise UhiscaleError('Give the layers by name, as in {"scenes": scenes, "height": height}.')
     named = {name: _as_a_step_gives_it(data) for name, data in layers.items()}
     grid = next(iter(named.values())).grid if like is None else grid_like(like)
-    return features.lcz_features(named, grid, list(map(metres, sizes)))
+    return features.lcz_features(named, grid, list(map(metres, listed(sizes))))
 
 
 def _as_a_step_gives_it(data: xr.DataArray | xr.Dataset) -> Layer:

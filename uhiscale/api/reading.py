@@ -1,5 +1,6 @@
 """Files to xarray, and back."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from datetime import date
 from pathlib import Path
@@ -26,7 +27,7 @@ from uhiscale.raster.geotiff import write_geotiff
 from uhiscale.raster.grid import grid_for, metres
 from uhiscale.raster.layer import Layer
 from uhiscale.sources.buildings import STOREY_M, Beyond, Buildings
-from uhiscale.sources.calendar import parse_day
+from uhiscale.sources.calendar import parse_day, parse_month
 from uhiscale.sources.landsat.scene import open_scenes
 from uhiscale.sources.landsat.stack import DEFAULT_MASK, landsat_layer, select_scenes
 from uhiscale.sources.lines import LineLengths, lengths_by_zone
@@ -46,6 +47,13 @@ def grid_like(like: Like, crs: object = None) -> GeoBox:
     return open_source(one_path(like), crs=crs).file.grid
 
 
+def listed(value: Any) -> list[Any]:
+    """One value serves for a list of one, and None for an empty one."""
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return list(value)
+    return [] if value is None else [value]
+
+
 def metric_grid(like: Like, resolution: float | str | None = None, *, crs: object = None) -> GeoBox:
     """A grid over a raster on which lengths and areas are true: its own if that is one."""
     return grid_for([grid_like(like, crs)], resolution=metres(resolution) if resolution else None)
@@ -57,6 +65,7 @@ def open_raster(
     *,
     kind: Kind | None = None,
     resampling: str | None = None,
+    classes: Sequence[int] | None = None,
     product: str | None = None,
     band: int | str | None = None,
     variable: str | None = None,
@@ -72,8 +81,8 @@ def open_raster(
     )
     grid = source.file.grid if like is None else grid_like(like, crs)
     layer = source.layer(grid, kind, resampling)
-    if resampling == "fractions":
-        layer = with_legend(layer, grid)
+    if classes is not None or resampling == "fractions":
+        layer = with_legend(layer, grid, listed(classes))
     return to_xarray(align(layer, grid, resampling))
 
 
@@ -89,6 +98,7 @@ def open_landsat(
     end: date | str | None = None,
     composite: str | None = None,
     statistic: str = "median",
+    skip_unusable: bool = False,
     crs: object = None,
 ) -> xr.Dataset:
     """Scenes as a lazy Dataset of bands by role, (time, y, x): reflectance, and thermal in °C.
@@ -98,9 +108,21 @@ def open_landsat(
     The settings are those of the `landsat` step.
     """
     first, last = (parse_day(day) if day else None for day in (start, end))
-    scenes = select_scenes(open_scenes(expand(paths), crs), months, first, last)
+    skipped: list[str] = []
+    scenes = open_scenes(expand(paths), crs, skipped if skip_unusable else None)
+    for reason in skipped:
+        warnings.warn(f"Skipped: {reason}", stacklevel=2)
+    scenes = select_scenes(scenes, list(map(parse_month, listed(months))), first, last)
     grid = grid_for([scene.grid for scene in scenes]) if like is None else grid_like(like, crs)
-    layer = landsat_layer(scenes, grid, bands, indices, mask, composite, statistic)
+    layer = landsat_layer(
+        scenes,
+        grid,
+        None if bands is None else listed(bands),
+        listed(indices),
+        listed(mask),
+        composite,
+        statistic,
+    )
     periods = list(dict.fromkeys(band.period for band in layer.bands))
     places = {(band.series, band.period): index for index, band in enumerate(layer.bands)}
     variables = {}

@@ -1,6 +1,7 @@
 """The `uhiscale` command."""
 
 import errno
+import io
 import signal
 import sys
 from types import FrameType
@@ -9,7 +10,7 @@ from typing import Annotated
 import typer
 
 from uhiscale import __version__
-from uhiscale.cli import shortcuts, studies
+from uhiscale.cli import batch, bench, shortcuts, studies
 from uhiscale.errors import UhiscaleError
 
 app = typer.Typer(
@@ -20,12 +21,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    shortcuts.demo,
-    shortcuts.lcz,
-    studies.init,
-    studies.check,
-    studies.run,
-    shortcuts.bench,
+    *(shortcuts.demo, shortcuts.lcz, studies.init, studies.check, studies.run),
+    *(batch.submit, batch.status, batch.cancel, bench.bench),
 ):
     app.command()(command)
 
@@ -52,6 +49,8 @@ def _stop(number: int, _frame: FrameType | None) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
     try:

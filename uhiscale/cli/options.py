@@ -15,3 +15,5 @@ Workers = Annotated[
     int | None, Option(min=1, max=4096, metavar="N", help="By default, one for each core allowed.")
 ]
 Crs = Annotated[str | None, Option(help="The CRS of any file that has none, as EPSG:32614.")]
+Site = Annotated[Path | None, Option(metavar="FILE", help="A SLURM site profile.")]
+Dashboard = Annotated[bool, Option("--dashboard", help="Serve Dask's dashboard on loopback.")]

@@ -9,7 +9,9 @@ from typer import Argument, Option
 
 from uhiscale.cli.options import Crs, Output, Workers
 from uhiscale.cli.studies import print_findings
+from uhiscale.cluster.base import Placement
 from uhiscale.cluster.forking import warm_up
+from uhiscale.errors import UhiscaleError
 
 
 def demo(
@@ -25,7 +27,7 @@ def demo(
 
     print(f"Writing a synthetic city of {size} × {size} cells", file=sys.stderr)
     planned, files = plan_demo(output, size, seed)
-    print_findings(run_planned(planned, workers=workers, files=files), planned.output)
+    print_findings(run_planned(planned, Placement(workers=workers), files=files), planned.output)
 
 
 def lcz(
@@ -39,6 +41,9 @@ def lcz(
     output: Output,
     class_field: Annotated[
         str | None, Option(metavar="NAME", help="The attribute that holds the class.")
+    ] = None,
+    training_layer: Annotated[
+        str | None, Option(metavar="NAME", help="The layer of a training file that has several.")
     ] = None,
     model: Annotated[
         str | None, Option(metavar="NAME", help="extra-trees (the default) or random-forest.")
@@ -66,25 +71,17 @@ def lcz(
     steps = input_steps(inputs, "lcz", [areas, Path(os.path.abspath(output / "lcz.tif"))])
     if "scenes" in steps:
         steps["scenes"]["composite"] = composite
+    elif composite:
+        raise UhiscaleError("--composite merges Landsat scenes, and the inputs hold none.")
     steps["lcz"] = {
         "do": "lcz",
         "layers": list(steps),
         "training": str(areas),
         "class_field": class_field,
+        "training_layer": training_layer,
         "model": model,
         "seed": seed,
     }
     grid = {"outline": outline and os.path.abspath(outline), "resolution": resolution}
     planned, files = plan_shortcut("Local Climate Zones", steps, grid, output, crs)
-    print_findings(run_planned(planned, workers=workers, files=files), planned.output)
-
-
-def bench(
-    size: Annotated[int, Option(metavar="PIXELS", help="Cells across the synthetic city.")] = 1024,
-    workers: Workers = None,
-) -> None:
-    """Measure this machine's throughput on a synthetic city."""
-    from uhiscale.bench.throughput import measure_throughput
-
-    for name, megapixels_per_second in measure_throughput(size, workers):
-        print(f"{megapixels_per_second:9.3f} Mpx/s  {name}", flush=True)
+    print_findings(run_planned(planned, Placement(workers=workers), files=files), planned.output)

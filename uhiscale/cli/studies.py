@@ -1,12 +1,13 @@
 """Commands on study files."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
-from uhiscale.cli.options import Crs, Study, StudyOutput, Workers
+from uhiscale.cli.options import Crs, Dashboard, Site, Study, StudyOutput, Workers
 from uhiscale.cluster.forking import warm_up
 from uhiscale.errors import UhiscaleError
 
@@ -30,38 +31,75 @@ def init(
     print(f"Wrote {file}. Put in your own paths, then: uhiscale check {file}")
 
 
-def check(study: Study, output: StudyOutput = None, crs: Crs = None) -> None:
-    """Check a study and its files, and say what a run would do."""
+def check(study: Study, output: StudyOutput = None, site: Site = None, crs: Crs = None) -> None:
+    """Check a study and its files, and say what a run would do and need."""
     from uhiscale.raster.grid import describe
     from uhiscale.study.output import OutputFolder
     from uhiscale.study.runner import pending_steps, plan_file
+    from uhiscale.study.sizing import Size
+    from uhiscale.study.submission import Batch
 
-    planned = plan_file(study, output, crs)
+    batch = Batch.plan([study], site, output, crs) if site else None
+    planned = batch.studies[0] if batch else plan_file(study, output, crs)
     pending = pending_steps(planned, OutputFolder(planned.output))
     print(f"Grid: {describe(planned.area.grid)}")
     for step in planned.steps:
-        state = "to compute" if step.name in pending else "up to date"
+        state = "to compute" if step in pending else "up to date"
         print(f"{step.name} ({step.step.do}): {state if step.plan.work else 'read where needed'}")
         for line in step.plan.findings.summary:
             print(f"  {line}")
         for line in step.plan.findings.warnings:
             print(f"  warning: {line}")
+    if pending:
+        size = Size.of(planned.area.grid, pending)
+        print(*size.lines(), *size.remarks(planned.output, batch.site if batch else None), sep="\n")
+    if batch:
+        print(f"SLURM: {batch.verdict()}")
     print(f"No faults found. Results go to {planned.output}")
 
 
-def run(study: Study, output: StudyOutput = None, workers: Workers = None, crs: Crs = None) -> None:
-    """Run a study, or what is left of it."""
-    warm_up()
+def run(
+    study: Study,
+    output: StudyOutput = None,
+    workers: Workers = None,
+    site: Site = None,
+    crs: Crs = None,
+    interface: Annotated[
+        str | None, Option(metavar="NAME", help="The network between a job's nodes, as ib0.")
+    ] = None,
+    requeue: Annotated[
+        bool, Option("--requeue", help="In a batch job, requeue it near its time limit.")
+    ] = False,
+    dashboard: Dashboard = False,
+) -> None:
+    """Run a study, or what is left of it: here, on this job's nodes, or in a site's jobs."""
+    if site and workers:
+        raise UhiscaleError(
+            "A site profile sets the workers by `cores` and `jobs`. Drop --workers."
+        )
+    if not site:
+        warm_up()
+    from uhiscale.cluster.base import Placement
+    from uhiscale.cluster.site import read_site
     from uhiscale.study.runner import plan_file, run_planned
+    from uhiscale.study.walltime import Deadline, OutOfTimeError
 
+    deadline = Deadline() if requeue else None
+    placement = Placement(None, read_site(site) if site else None, workers, interface, dashboard)
     planned = plan_file(study, output, crs)
-    print_findings(run_planned(planned, workers=workers), planned.output)
+    try:
+        print_findings(run_planned(planned, placement, deadline=deadline), planned.output)
+    except OutOfTimeError as notice:
+        print(notice, flush=True)
+        if deadline:
+            deadline.requeue()
+        raise Exit(os.EX_TEMPFAIL) from notice
 
 
 def print_findings(sections: Sequence["Section"], output: Path) -> None:
     for section in sections:
         if section.findings.maps:
-            for sentence in section.findings.summary:
+            for sentence in section.findings.summary[:2]:
                 print(f"{section.name}: {sentence}")
             print(f"Map: {output / section.findings.maps[0].file}")
     print(f"Report: {output / 'report.html'}")

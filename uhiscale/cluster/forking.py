@@ -13,7 +13,12 @@ from contextlib import contextmanager
 def warm_up() -> None:
     """Start that process, without waiting for it."""
     multiprocessing.set_forkserver_preload(["uhiscale.cluster.preload"])
-    multiprocessing.forkserver.ensure_running()
+    # After a kill, Python's own cleaner would fill the end of the log with talk of semaphores.
+    sys.warnoptions.append("ignore:resource_tracker")
+    try:
+        multiprocessing.forkserver.ensure_running()
+    finally:
+        sys.warnoptions.pop()
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Imported only by the process from which workers are forked."""
 
 import gc
+import logging
 import os
 import signal
 from importlib import import_module
@@ -10,6 +11,8 @@ from uhiscale.cluster.environment import WORKER_ENVIRONMENT
 # Ctrl-C reaches every process in the terminal; the driver alone acts on it.
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 os.environ.update(WORKER_ENVIRONMENT)
+# With a read-only home, matplotlib explains at length that it will use a temporary folder.
+logging.getLogger("matplotlib").setLevel(logging.ERROR)
 for module in ("distributed", "sklearn.tree", "zarr", "uhiscale.study.steps"):
     import_module(module)
 # Otherwise each worker's collector would touch, and so copy, the pages that they share.

@@ -6,8 +6,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
+
 GIB = 1 << 30
 LEAST_WORKER_MEMORY = GIB
+# In MiB, for jobs that ask for no memory: SLURM's variables then hold a meaningless default.
+STATED_MEMORY = "UHISCALE_MEMORY_MIB"
 
 
 class Allowance(NamedTuple):
@@ -23,10 +27,9 @@ class Allowance(NamedTuple):
 def allowance(environment: Mapping[str, str] = os.environ, root: Path = Path("/")) -> Allowance:
     """The tightest of the machine, the affinity mask, every enclosing cgroup and SLURM's grant."""
     from dask.system import cpu_count
-    from distributed.system import memory_limit
 
-    cores, memory = [cpu_count()], [memory_limit()]
-    # Dask reads only the outermost or the innermost cgroup, and none of SLURM's variables.
+    cores, memory = [cpu_count()], [psutil.virtual_memory().total]
+    # Dask reads only one of the cgroups, and none of SLURM's variables.
     for group in _cgroups(root):
         match _words(group / "cpu.max"):
             case [quota, period] if quota.isdigit():
@@ -40,6 +43,7 @@ def allowance(environment: Mapping[str, str] = os.environ, root: Path = Path("/"
 
     on_node = granted("CPUS_PER_TASK") or granted("CPUS_ON_NODE")
     megabytes = granted("MEM_PER_NODE") or granted("MEM_PER_CPU") * on_node
+    megabytes = int(environment.get(STATED_MEMORY, megabytes))
     return Allowance(
         min(filter(None, [*cores, on_node])), min(filter(None, [*memory, megabytes << 20]))
     )

@@ -78,9 +78,17 @@ def class_columns(codes: list[int]) -> Table:
     }
 
 
+def describe_areas(areas: TrainingAreas) -> str:
+    counts = zip(*np.unique(areas.labels, return_counts=True), strict=True)
+    by_class = ", ".join(f"{SYMBOLS[code]} ({count})" for code, count in counts)
+    return f"{len(areas.labels)} training polygons, classed by {areas.origin}: LCZ {by_class}."
+
+
 def check_areas(areas: TrainingAreas) -> list[str]:
-    """Refuse areas that cannot train a classifier, and name the classes that cannot be scored."""
-    return _check_classes(overlap_groups(areas.polygons, areas.labels), areas.labels, "")
+    """Refuse areas that cannot train a classifier, and warn of what is not used or scored."""
+    return areas.warnings + _check_classes(
+        overlap_groups(areas.polygons, areas.labels), areas.labels, ""
+    )
 
 
 def train(features: Focal, areas: TrainingAreas, recipe: Recipe) -> Trained:

@@ -39,8 +39,8 @@ _CODES = {
     # Background, and WUDAPT's wetland and greenhouse classes beyond the 17.
     **dict.fromkeys(("0", "18", "19", "108", "109", "w", "h"), 0),
 }
-_BY_NAME = {re.sub("[^a-z]", "", name): code for code, name in NAMES.items()}
-_LABEL = re.compile(r"(lcz|class)?[\s_-]*(?:0*(\d+)(?:[.,]0+)?|([a-hw]))(.*)")
+_LETTERS = {code: re.sub("[^a-z]", "", name) for code, name in NAMES.items()}
+_LABEL = re.compile(r"(lcz|class)?[\s_-]*(?:0*(\d+)(?:[.,]0+)?|([a-hw])(?![a-z]))(.*)")
 
 
 def parse_lcz(label: str) -> int | None:
@@ -49,14 +49,15 @@ def parse_lcz(label: str) -> int | None:
     Gives 0 for a label that marks no zone, and None for one that is not understood.
     """
     text = label.strip().lower()
-    if code := _BY_NAME.get(re.sub("[^a-z]", "", text)):
-        numbers = re.findall(r"\d+", text)
-        return code if all(_CODES.get(number.lstrip("0")) == code for number in numbers) else None
     if not (match := _LABEL.fullmatch(text)):
-        return None
+        letters = re.sub("[^a-z0-9]", "", text)
+        return next((code for code, name in _LETTERS.items() if name == letters), None)
     prefix, number, letter, rest = match.groups()
     code = _CODES.get(number or letter)
-    # "LCZ1a" is a polygon of class 1, but "3 new areas" and "city" name no class.
-    described = not rest or _BY_NAME.get(re.sub("[^a-z]", "", rest)) == code
-    suffixed = prefix and not re.match(r"[.,]\d" if number else "[a-z]", rest)
-    return code if described or suffixed else None
+    # WUDAPT suggests "LCZ1a" for a polygon of class 1.
+    if not rest or (prefix and number and re.fullmatch("[a-z]", rest)):
+        return code
+    # More words must be the class's name: "LCZ 1-10", "LCZ A-G" and "3 new areas" name no class.
+    words, name = re.sub("[^a-z0-9]", "", rest), _LETTERS.get(code or 0, "?")
+    is_named = words.startswith(name) or (len(words) > 3 and name.startswith(words))
+    return code if is_named or not words else None

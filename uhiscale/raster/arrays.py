@@ -1,6 +1,7 @@
 """Between layers and xarray."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,8 +15,12 @@ from dask.base import tokenize
 from odc.geo.geobox import GeoBox
 
 from uhiscale.errors import UhiscaleError
+from uhiscale.raster.classes import MOST_CLASSES, could_be_codes, looks_like_codes, sample_values
 from uhiscale.raster.layer import Band, Category, Layer
 from uhiscale.raster.windows import CHUNK, TILE, Window
+
+# A key of an array's encoding, which xarray keeps through selection and drops in arithmetic.
+_UNCHANGED = "uhiscale_unchanged"
 
 # Takes (band, row, column) values, the window they cover, the window to fill, and the output.
 Derivation = Callable[[np.ndarray, Window, Window, np.ndarray], None]
@@ -34,7 +39,12 @@ def to_dataset(layer: Layer, *, lazy: bool = True) -> xr.Dataset:
     data = _data(layer, lazy)
     variables = {
         # A band must not take the name of a coordinate.
-        band.name + "_" * (band.name in ("x", "y")): (("y", "x"), plane, attributes_of(band))
+        band.name + "_" * (band.name in ("x", "y")): (
+            ("y", "x"),
+            plane,
+            attributes_of(band),
+            {_UNCHANGED: True},
+        )
         for band, plane in zip(layer.bands, data, strict=True)
     }
     return xr.Dataset(variables, coordinates_of(layer.grid))
@@ -96,10 +106,16 @@ def spatial_last(array: xr.DataArray) -> xr.DataArray:
     return array.transpose(..., *(array.odc.spatial_dims or array.dims[-2:]))
 
 
-def without_nodata(array: xr.DataArray) -> xr.DataArray:
-    """The array with any nodata value that its attributes declare replaced by NaN."""
+def decoded(array: xr.DataArray) -> xr.DataArray:
+    """The array with the nodata value, scale and offset of its attributes applied."""
+    if not isinstance(array, xr.DataArray):
+        raise UhiscaleError(f"Expected an xarray DataArray, found {type(array).__name__}.")
+    if array.dtype.kind not in "biuf":
+        raise UhiscaleError(f"{array.name or 'The array'} must hold numbers, not {array.dtype}.")
     nodata = array.attrs.get("_FillValue", array.attrs.get("nodata"))
-    return array if nodata is None or np.isnan(nodata) else array.where(array != nodata)
+    scale, offset = array.attrs.get("scale_factor", 1), array.attrs.get("add_offset", 0)
+    result = array if nodata is None or np.isnan(nodata) else array.where(array != nodata)
+    return result if (scale, offset) == (1, 0) else result * scale + offset
 
 
 def map_with_halo(derive: Derivation, data: Any, halo: tuple[int, int], outputs: int) -> Any:
@@ -144,24 +160,41 @@ def _derived_block(
 
 
 class ArrayLayer(Layer):
-    """A DataArray, or a Dataset's variables, as a layer. Each step in time is a band."""
+    """A DataArray, or a Dataset's variables, as a layer. Each step in time is a band.
 
-    def __init__(self, data: xr.DataArray | xr.Dataset) -> None:
-        named = data.data_vars if isinstance(data, xr.Dataset) else {data.name or "values": data}
-        self.arrays = [spatial_last(without_nodata(array)) for array in named.values()]
-        bands = []
-        for name, array in zip(map(str, named), self.arrays, strict=True):
-            if array.ndim == 2:
-                bands.append(band_of(array, name))
-            elif array.ndim > 3:
-                raise UhiscaleError(f"{name} has the dimensions {array.dims}; at most 3 are used.")
-            elif array.dims[0] == "time":
-                periods = [str(time).split("T")[0] for time in array["time"].values]
-                units = band_of(array, name).units
-                bands += [Band(f"{name} {p}", units, series=name, period=p) for p in periods]
-            else:
-                bands += [band_of(array, str(label)) for label in array[array.dims[0]].values]
-        super().__init__(grid_of(data), bands)
+    Arithmetic keeps attributes, so what they say of classes is checked against some values,
+    unless the array is as uhiscale opened it or `classes` settles the matter.
+    """
+
+    def __init__(self, data: xr.DataArray | xr.Dataset, classes: bool | None = None) -> None:
+        is_set = isinstance(data, xr.Dataset)
+        named = dict(data.data_vars) if is_set else {getattr(data, "name", "") or "values": data}
+        self.arrays = [spatial_last(decoded(array)) for array in named.values()]  # type: ignore[arg-type]
+        own = [_bands_of(array, str(name)) for name, array in zip(named, self.arrays, strict=True)]
+        super().__init__(grid_of(data), [band for bands in own for band in bands])
+        first, checked = 0, []
+        for array, bands in zip(named.values(), own, strict=True):
+            holds, legend = self._classes(array, bands[0], first, classes)
+            checked += [replace(band, holds_classes=holds, legend=legend) for band in bands]
+            first += len(bands)
+        self.bands = tuple(checked)
+
+    def _classes(
+        self, array: Any, band: Band, index: int, stated: bool | None
+    ) -> tuple[bool, tuple[Category, ...]]:
+        is_whole = np.dtype(array.encoding.get("dtype", array.dtype)).kind in "iu"
+        is_in_doubt = band.holds_classes or (is_whole and "kind" not in array.attrs)
+        if stated is False or not (stated or is_in_doubt):
+            return False, ()
+        if array.encoding.get(_UNCHANGED) or (stated and not band.legend):
+            return stated or band.holds_classes, band.legend
+        found = np.unique(sample_values(self.select([index]), self.extent))
+        if band.legend:
+            fits = bool(np.isin(found, [category.code for category in band.legend]).all())
+            return stated or fits, band.legend * fits
+        return could_be_codes(found, MOST_CLASSES) if band.holds_classes else looks_like_codes(
+            found
+        ), ()
 
     @property
     def is_lazy(self) -> bool:
@@ -171,6 +204,33 @@ class ArrayLayer(Layer):
         parts = [array.data[..., *window.slices()] for array in self.arrays]
         planes = da.compute(*parts, scheduler="synchronous")
         np.concatenate([part.reshape(-1, *window.shape) for part in planes], out=out)
+
+
+def _bands_of(array: xr.DataArray, name: str) -> list[Band]:
+    band = band_of(array, name)
+    if array.ndim > 3:
+        raise UhiscaleError(f"{name} has the dimensions {array.dims}; at most 3 are used.")
+    if array.ndim == 2:
+        return [band]
+    if array.dims[0] != "time":
+        return [
+            band.renamed(label)
+            for label in band_names(array) or map(str, array[array.dims[0]].values)
+        ]
+    periods = [str(time).split("T")[0] for time in array["time"].values]
+    return [replace(band, name=f"{name} {p}", series=name, period=p) for p in periods]
+
+
+def band_names(stack: xr.DataArray) -> list[str] | None:
+    """The names along a stack's first dimension, or those that rioxarray read from its file."""
+    labels = stack.coords.get(stack.dims[0])
+    if labels is not None and labels.dtype.kind not in "iu":
+        return list(map(str, labels.values))
+    names = stack.attrs.get("long_name")
+    if labels is None or not isinstance(names, tuple | list) or labels.max() > len(names):
+        return None
+    # rioxarray numbers bands from 1, and selecting some leaves the names of all.
+    return [str(names[number - 1]) for number in labels.values]
 
 
 class _Indexable:

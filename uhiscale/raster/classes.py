@@ -14,6 +14,9 @@ from uhiscale.raster.tasks import each_result
 from uhiscale.raster.windows import Window
 
 MOST_CLASSES = 1000
+MOST_GUESSED_CLASSES = 32
+# More whole numbers than this, with few gaps between them, are counts or heights.
+_LONGEST_LEGEND_RUN = 20
 
 
 def count_classes(layer: Layer, within: Window | None = None) -> dict[int, int]:
@@ -38,13 +41,27 @@ def with_legend(layer: Layer, near: GeoBox, codes: Sequence[int] | None = None) 
 
 
 def sample_values(layer: Layer, within: Window) -> np.ndarray:
-    """The valid values in 25 small patches spread over a window of the first band."""
+    """The first band's valid values in a window, or in 25 patches spread over a large one."""
     first, side = layer.select([0]), 64
+    if within.cells <= 25 * side**2:
+        values = first.read(within)
+        return values[~np.isnan(values)]
     tops = np.unique(np.linspace(within.top, within.bottom, 11)[1::2].astype(int) - side // 2)
     lefts = np.unique(np.linspace(within.left, within.right, 11)[1::2].astype(int) - side // 2)
     patches = (Window(int(top), int(left), side, side) & within for top in tops for left in lefts)
     values = np.concatenate([first.read(patch).ravel() for patch in patches])
     return values[~np.isnan(values)]
+
+
+def could_be_codes(distinct: np.ndarray, most: int) -> bool:
+    return len(distinct) <= most and np.array_equal(distinct, np.round(distinct))
+
+
+def looks_like_codes(distinct: np.ndarray) -> bool:
+    """One value, such as the zeros around a city, says nothing either way."""
+    if len(distinct) < 2 or not could_be_codes(distinct, MOST_GUESSED_CLASSES):
+        return False
+    return bool(np.sum(np.diff(np.sort(distinct)) == 1) < _LONGEST_LEGEND_RUN)
 
 
 def _count_tile(layer: Layer, tile: Window) -> dict[int, int]:

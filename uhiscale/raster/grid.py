@@ -40,7 +40,7 @@ def parse_crs(text: object) -> CRS:
 
 
 def crs_name(crs: CRS) -> str:
-    return str(crs.proj.name)
+    return " ".join(crs.proj.name.split())[:80]
 
 
 def describe(grid: GeoBox) -> str:
@@ -85,6 +85,16 @@ def shared_window(grid: GeoBox, other: GeoBox) -> Window:
     columns, rows = columns[known], rows[known]
     bounds = Window.covering(columns.min(), rows.min(), columns.max() - 1e-6, rows.max() - 1e-6)
     return bounds & Window(0, 0, grid.height, grid.width)
+
+
+def overlap_of(grid: GeoBox, other: GeoBox, name: str) -> Window:
+    """Like `shared_window`, but an input called `name` that misses `other` is refused."""
+    if not (window := shared_window(grid, other)).cells:
+        raise UhiscaleError(
+            f"{name} ({describe(grid)}) does not overlap the grid ({describe(other)}). "
+            "Check that it shows the same place, and check its CRS."
+        )
+    return window
 
 
 def is_metric(grid: GeoBox) -> bool:

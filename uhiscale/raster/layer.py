@@ -180,7 +180,15 @@ class _Selection(Derived):
 
 
 def encode(values: np.ndarray, dtype: str, nodata: float) -> np.ndarray:
-    """Values as they are stored."""
-    return (
-        values if dtype == "float32" else np.where(np.isnan(values), nodata, values).astype(dtype)
-    )
+    """Values as they are stored. Refuses any that would not read back the same."""
+    if dtype == "float32":
+        return values
+    missing = np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        stored = np.where(missing, np.float32(nodata), values).astype(dtype)
+    if (lost := ~missing & ((stored != values) | (stored == nodata))).any():
+        raise UhiscaleError(
+            f"A layer of classes holds {values[lost][0]:g}, which is not in its legend. "
+            "List all its `classes`, or say that its `kind` is quantity."
+        )
+    return stored

@@ -31,6 +31,8 @@ class Supervision:
     """How the tasks started from this thread are run, watched and remembered."""
 
     client: "Client | None" = None
+    # The tasks that can run at once, if that is known better than the client knows it.
+    cores: int = 0
     # Called with a label, the tasks done and their total.
     progress: Callable[[str, int, int], None] = lambda *_: None
     checkpoints: Path | None = None
@@ -58,6 +60,8 @@ def worker_threads() -> int:
     """How many tasks can run at once."""
     from dask.system import CPU_COUNT
 
+    if cores := supervision.get().cores:
+        return cores
     client = current_client()
     return max(sum(client.nthreads().values()), 1) if client else CPU_COUNT
 
@@ -69,8 +73,12 @@ def each_result(
     items: Sequence[Item],
     done_before: int = 0,
 ) -> Iterator[tuple[int, Result]]:
-    """Run `function(shared, item)` for each item, and yield (index, result) as they finish."""
-    report, total = supervision.get().progress, done_before + len(items)
+    """Run `function(shared, item)` for each item, and yield (index, result) as they finish.
+
+    With no `label`, no progress is shown.
+    """
+    report = supervision.get().progress if label else _UNSUPERVISED.progress
+    total = done_before + len(items)
     report(label, done_before, total)
     client, job = current_client(), partial(function, shared)
     if items:

@@ -39,6 +39,10 @@ class Window(NamedTuple):
         return self.height * self.width
 
     @property
+    def chunks(self) -> int:
+        return math.ceil(self.height / CHUNK) * math.ceil(self.width / CHUNK)
+
+    @property
     def ranges(self) -> tuple[tuple[int, int], tuple[int, int]]:
         """The window as rasterio takes it."""
         return (self.top, self.bottom), (self.left, self.right)

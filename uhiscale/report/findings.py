@@ -38,8 +38,9 @@ class Findings(_Record):
     tables: list[TableFigure] = []
 
     def __add__(self, other: "Findings") -> "Findings":
+        """What planning found, and then the work. The work's sentences come first."""
         return Findings(
-            summary=self.summary + other.summary,
+            summary=other.summary + self.summary,
             warnings=list(dict.fromkeys(self.warnings + other.warnings)),
             maps=self.maps + other.maps,
             tables=self.tables + other.tables,

@@ -7,13 +7,13 @@ import shapely
 from odc.geo.geobox import GeoBox
 
 from uhiscale.errors import UhiscaleError
-from uhiscale.raster.classes import MOST_CLASSES
+from uhiscale.raster.classes import MOST_CLASSES, looks_like_codes
 from uhiscale.raster.layer import Band, Category, Layer
 from uhiscale.raster.windows import Window
 from uhiscale.sources.attributes import numbers
 from uhiscale.sources.burning import Burner, at_centres, covered_totals
 from uhiscale.sources.feature_index import FeatureIndex
-from uhiscale.sources.rasters import Kind, could_be_codes
+from uhiscale.sources.rasters import Kind
 from uhiscale.sources.vectors import Features, VectorFile
 
 _NO_VALUE = ("None", "nan", "")
@@ -33,7 +33,7 @@ class PolygonValues(Burner):
         texts = self._distinct(file)
         values = numbers(texts, self.field)
         numeric = not np.isnan(values).any()
-        classes = kind == "classes" if kind else not numeric or could_be_codes(values)
+        classes = kind == "classes" if kind else not numeric or looks_like_codes(values)
         if not texts.size or (not classes and np.isnan(values).all()):
             raise UhiscaleError(f"{self.field} in {file.path} holds no usable values.")
         if classes and len(texts) > MOST_CLASSES:

@@ -8,10 +8,15 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 from odc.geo.geobox import GeoBox
 
-from uhiscale.errors import UhiscaleError, choose
-from uhiscale.raster.classes import sample_values
+from uhiscale.errors import choose
+from uhiscale.raster.classes import (
+    MOST_GUESSED_CLASSES,
+    could_be_codes,
+    looks_like_codes,
+    sample_values,
+)
 from uhiscale.raster.files import RasterFile
-from uhiscale.raster.grid import describe, shared_window
+from uhiscale.raster.grid import overlap_of
 from uhiscale.raster.layer import Band, Category, Layer, Stack
 from uhiscale.raster.reclassify import Others, Reclassified, Rules
 from uhiscale.raster.store import open_store
@@ -24,7 +29,6 @@ RESAMPLED_KINDS = {
     "average": "quantity",
     "bilinear": "quantity",
 }
-_MOST_GUESSED_CLASSES = 32
 
 _NLCD = (
     Category(11, "open water", "#466b9f"),
@@ -87,12 +91,7 @@ class RasterSource:
     def layer(self, near: GeoBox, kind: str | None = None, resampling: str | None = None) -> Layer:
         """The raster on its own grid. Its values around `near` decide a kind not implied."""
         kind = kind or RESAMPLED_KINDS.get(resampling or "")
-        within = shared_window(self.file.grid, near)
-        if not within.cells:
-            raise UhiscaleError(
-                f"{self.path} ({describe(self.file.grid)}) does not overlap the grid "
-                f"({describe(near)}). Check that it shows the same place, and check its CRS."
-            )
+        within = overlap_of(self.file.grid, near, str(self.path))
         if self.product:
             rules = Rules(self.product.rules, self.product.others)
             return Reclassified(self.file.select([0]), rules, [self.product.band])
@@ -129,15 +128,12 @@ def open_source(
     return RasterSource(file, path, preset)
 
 
-def could_be_codes(distinct: np.ndarray, most: int = _MOST_GUESSED_CLASSES) -> bool:
-    return len(distinct) <= most and np.array_equal(distinct, np.round(distinct))
-
-
 def _looks_like_classes(file: RasterFile, sample: np.ndarray) -> bool:
     codes = np.unique(sample)
     if file.bands[0].units:
         return False
-    if file.colours():
-        return could_be_codes(codes, 2 * _MOST_GUESSED_CLASSES)
-    # One value, such as the zeros around a city, says nothing either way.
-    return len(codes) > 1 and could_be_codes(codes)
+    return (
+        could_be_codes(codes, 2 * MOST_GUESSED_CLASSES)
+        if file.colours()
+        else looks_like_codes(codes)
+    )

@@ -1,6 +1,5 @@
 """Training areas: labelled polygons from KML, a vector file or a label raster."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,19 +23,20 @@ from uhiscale.sources.vectors import POLYGONS, VectorFile, in_cells, simple_part
 MOST_AREAS = 200_000
 # A class for a label, 0 for a label that is no training data, None for one not understood.
 LabelParser = Callable[[str], int | None]
-_CLASS_FIELDS = ("lcz", "lcz_class", "lczclass", "class", "class_id", "label", "value", "code")
+_CLASS_FIELDS = ("class", "class_id", "label", "value", "code")
 _NO_LABEL = ("", "none", "nan")
 
 
 @dataclass
 class TrainingAreas:
-    """Polygons in cell coordinates, each with its class. A multipart polygon is one area."""
+    """Polygons in cell coordinates, each with its class. Each part of a multipolygon is one."""
 
     polygons: np.ndarray
     labels: np.ndarray
     files: list[Path]
-    # What was left out, and how often.
-    skipped: Counter[str] = field(default_factory=Counter)
+    # Where the classes were found, and what was left out.
+    origin: str
+    warnings: list[str]
 
 
 @dataclass
@@ -45,6 +45,8 @@ class _Labelled:
     labels: np.ndarray
     crs: CRS
     files: list[Path]
+    origin: str
+    warnings: list[str] = field(default_factory=list)
 
 
 def read_training(
@@ -63,55 +65,81 @@ def read_training(
     elif suffix in RASTER_SUFFIXES:
         found = _from_raster(RasterFile(path, crs=crs), grid, parse)
     else:
-        found = _from_vectors(VectorFile(path, layer, crs), parse, class_field)
+        found = _from_vectors(
+            VectorFile(path, layer, crs, "`training_layer` or --training-layer"), parse, class_field
+        )
     if len(found.labels) > MOST_AREAS:
         raise UhiscaleError(f"{path} has more than {MOST_AREAS:,} training areas. Use fewer.")
 
-    has_area = shapely.area(shapely.envelope(found.geometries)) > 0
-    parts, owners = simple_parts(in_cells(found.geometries, found.crs, grid), POLYGONS)
-    polygons = np.full(len(found.labels), None)
-    shapely.multipolygons(parts, indices=owners, out=polygons)
-    has_area &= shapely.get_dimensions(found.geometries) == POLYGONS
-    labelled = has_area & (found.labels != 0)
-    kept = labelled & shapely.intersects(polygons, shapely.box(0, 0, grid.width, grid.height))
+    shapes, features = simple_parts(found.geometries, POLYGONS, repair=False)
+    if not len(shapes):
+        raise UhiscaleError(
+            f"{path} holds no polygons. Points and lines cannot train; buffer them."
+        )
+    labels, polygons = found.labels[features], np.full(len(shapes), None)
+    pieces, owners = simple_parts(in_cells(shapes, found.crs, grid), POLYGONS)
+    shapely.multipolygons(pieces, indices=owners, out=polygons)
+    kept = (labels != 0) & shapely.intersects(polygons, shapely.box(0, 0, grid.width, grid.height))
     if not kept.any():
         raise UhiscaleError(
-            f"None of the {labelled.sum()} labelled polygons in {path} lies on the grid "
+            f"None of the {np.count_nonzero(labels)} labelled polygons in {path} lies on the grid "
             f"({describe(grid)}). Check that they show the same place, and check their CRS."
         )
-    skipped = {
-        "lines, points or empty shapes": int(np.sum(~has_area)),
-        "polygons with no class": int(np.sum(has_area & ~labelled)),
-        "polygons outside the grid": int(np.sum(labelled & ~kept)),
+    counts = {
+        "lines, points or empty shapes": len(found.labels) - len(np.unique(features)),
+        "polygons with no class": np.sum(labels == 0),
+        "polygons outside the grid": np.sum((labels != 0) & ~kept),
     }
-    return TrainingAreas(polygons[kept], found.labels[kept], found.files, +Counter(skipped))
+    skipped = "; ".join(f"{what}: {count}" for what, count in counts.items() if count)
+    warnings = [f"Skipped in {path.name}: {skipped}."] * bool(skipped) + found.warnings
+    return TrainingAreas(polygons[kept], labels[kept], found.files, found.origin, warnings)
 
 
 def _from_vectors(file: VectorFile, parse: LabelParser, class_field: str | None) -> _Labelled:
     fields = [file.field(class_field)] if class_field else file.fields
     features = file.read(fields)
-    labels = _labels(features.columns, parse, file.path, chosen=bool(class_field))
-    return _Labelled(features.geometries, labels, file.crs, file.files)
+    labels, origin = _labels(features.columns, parse, file.path, chosen=bool(class_field))
+    return _Labelled(features.geometries, labels, file.crs, file.files, origin)
 
 
 def _from_kml(path: Path, parse: LabelParser, class_field: str | None) -> _Labelled:
     placemarks = read_placemarks(path)
-    if not any(placemark.polygons for placemark in placemarks):
-        raise UhiscaleError(f"{path} holds no polygons.")
-    # The outermost folder that names a class decides: those inside it may be called "a" or "2".
-    classes = ([code for code in map(parse, p.folders) if code is not None] for p in placemarks)
-    labels = np.array([own[0] if own else 0 for own in classes])
-    if class_field or not labels.any():
-        names = dict.fromkeys(name for placemark in placemarks for name in placemark.attributes)
-        if class_field:
-            names = {choose(class_field, names, f"attribute in {path} named"): None}
-        columns = {
-            name: np.array([p.attributes.get(name, "") if p.polygons else "" for p in placemarks])
-            for name in names
-        }
-        labels = _labels(columns, parse, path, chosen=bool(class_field))
     geometries = np.array([shapely.MultiPolygon(placemark.polygons) for placemark in placemarks])
-    return _Labelled(geometries, labels, WGS84, [path])
+    drawn = [placemark for placemark in placemarks if placemark.polygons]
+    classes = (
+        {} if class_field else {p.folders: _folder_class(p.folders, parse, path) for p in drawn}
+    )
+    if any(classes.values()) or not drawn:
+        labels = np.array([classes.get(p.folders) or 0 for p in placemarks], int)
+        # A folder that holds the class folders may also hold an outline of the city.
+        outer = {own[:n] for own, code in classes.items() if code for n in range(len(own))}
+        warnings = [
+            f"The folder {own[-1]!r} names no class, so its polygons are not used."
+            for own, code in classes.items()
+            if code is None and own not in outer
+        ]
+        return _Labelled(geometries, labels, WGS84, [path], "their folders", warnings)
+    names = dict.fromkeys(name for placemark in placemarks for name in placemark.attributes)
+    if class_field:
+        names = {choose(class_field, names, f"attribute in {path} named"): None}
+    columns = {
+        name: np.array([p.attributes.get(name, "") if p.polygons else "" for p in placemarks])
+        for name in names
+    }
+    labels, origin = _labels(columns, parse, path, chosen=bool(class_field))
+    return _Labelled(geometries, labels, WGS84, [path], origin)
+
+
+def _folder_class(folders: tuple[str, ...], parse: LabelParser, path: Path) -> int | None:
+    named = [(name, code) for name in folders if (code := parse(name)) is not None]
+    for name, code in named[1:]:
+        # Folders "a", "b" and so on inside a class only group its polygons.
+        if code != named[0][1] and not (len(name) == 1 and name.islower()):
+            raise UhiscaleError(
+                f"In {path}, the folder {name!r} lies inside the folder {named[0][0]!r}, and each "
+                "names another class. Rename one of them."
+            )
+    return named[0][1] if named else None
 
 
 def _from_raster(file: RasterFile, grid: GeoBox, parse: LabelParser) -> _Labelled:
@@ -136,7 +164,7 @@ def _from_raster(file: RasterFile, grid: GeoBox, parse: LabelParser) -> _Labelle
         lambda cells: np.column_stack(file.grid.affine @ tuple(cells.T)),
     )
     labels = np.array([classes[code] for code, own in patches.items() for _ in own], int)
-    return _Labelled(geometries, labels, file.grid.crs, file.files)
+    return _Labelled(geometries, labels, file.grid.crs, file.files, "the raster's values")
 
 
 def _traced(file: RasterFile, tile: Window, codes: list[int]) -> list[tuple[shapely.Geometry, int]]:
@@ -148,17 +176,17 @@ def _traced(file: RasterFile, tile: Window, codes: list[int]) -> list[tuple[shap
 
 def _labels(
     columns: Mapping[str, np.ndarray], parse: LabelParser, path: Path, *, chosen: bool
-) -> np.ndarray:
+) -> tuple[np.ndarray, str]:
     """Each feature's class, from the attribute that was chosen or that evidently holds them."""
     parsed = {name: _parsed(column, parse) for name, column in columns.items()}
     by_name = {name.strip().lower(): name for name in columns}
-    usual = [by_name[name] for name in _CLASS_FIELDS if name in by_name]
+    usual = [own for name, own in by_name.items() if name in _CLASS_FIELDS or "lcz" in name]
     # Row numbers and areas can pass for classes, so other attributes count only if they are text.
     texts = [name for name, column in columns.items() if column.dtype.kind in "OU"]
     candidates = list(columns) if chosen else usual or texts
     fitting = [name for name in candidates if None not in parsed[name] and any(parsed[name])]
     if len({tuple(parsed[name]) for name in fitting}) == 1:
-        return np.array(parsed[fitting[0]])
+        return np.array(parsed[fitting[0]]), f"the attribute {fitting[0]}"
     if not fitting and (chosen or usual) and None in parsed[candidates[0]]:
         row = parsed[candidates[0]].index(None)
         value = str(columns[candidates[0]][row])

@@ -28,13 +28,18 @@ class Features(NamedTuple):
 
 
 class VectorFile:
-    """GeoParquet, or anything GDAL reads. `crs` serves a file that has none."""
+    """GeoParquet, or anything GDAL reads. `crs` serves a file that has none.
 
-    def __init__(self, path: Path, layer: str | None = None, crs: object = None) -> None:
+    `chooser` is what an error calls the setting that gives `layer`.
+    """
+
+    def __init__(
+        self, path: Path, layer: str | None = None, crs: object = None, chooser: str = "`layer`"
+    ) -> None:
         self.path, self.files = path, with_sidecars(path)
         self.is_parquet = path.suffix.lower() in (".parquet", ".geoparquet")
         with self._reading():
-            own_crs = self._open_parquet() if self.is_parquet else self._open_gdal(layer)
+            own_crs = self._open_parquet() if self.is_parquet else self._open_gdal(layer, chooser)
         own_crs = parse_crs(own_crs) if own_crs else None
         if own_crs and (own_crs.projected or own_crs.geographic):
             self.crs = own_crs
@@ -95,7 +100,7 @@ class VectorFile:
             reason = str(error).splitlines()[0].split("; It might help")[0]
             raise UhiscaleError(f"{self.path} cannot be read as a vector file: {reason}") from error
 
-    def _open_gdal(self, layer: str | None) -> Any:
+    def _open_gdal(self, layer: str | None, chooser: str) -> Any:
         import pyogrio
 
         names = [name for name, geometry in pyogrio.list_layers(self.path) if geometry]
@@ -103,7 +108,7 @@ class VectorFile:
             names = [choose(layer, names, f"layer in {self.path} named")]
         elif len(names) > 1 and self.path.suffix.lower() not in (".kml", ".kmz"):
             raise UhiscaleError(
-                f"{self.path} has the layers {', '.join(names)}. Choose one with `layer`."
+                f"{self.path} has the layers {', '.join(names)}. Choose one with {chooser}."
             )
         if not names:
             raise UhiscaleError(f"{self.path} holds no geometries.")

@@ -10,11 +10,11 @@ from affine import Affine
 from odc.geo.geobox import GeoBox
 from pydantic import Field, model_validator
 
+from uhiscale.config.settings import Crs, InputPath, Length, Settings
 from uhiscale.errors import UhiscaleError
 from uhiscale.raster.grid import WGS84, grid_for, parse_crs, rim
 from uhiscale.sources.rasters import open_source
 from uhiscale.sources.vectors import VectorFile, in_cells, read_outline
-from uhiscale.study.settings import Crs, InputPath, Length, Settings
 
 
 class Area(NamedTuple):

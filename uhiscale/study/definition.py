@@ -9,10 +9,10 @@ from typing import Any
 
 from pydantic import Field
 
+from uhiscale.config.documents import Document
+from uhiscale.config.settings import Settings
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.study.area import GridSettings
-from uhiscale.study.documents import Document
-from uhiscale.study.settings import Settings
 from uhiscale.study.step import Step
 from uhiscale.study.steps import KINDS
 

@@ -2,77 +2,96 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
 
+from uhiscale.cluster.base import Cluster
 from uhiscale.errors import UhiscaleError
 from uhiscale.raster.tasks import Supervision, supervision
 from uhiscale.study.output import OutputFolder
 from uhiscale.study.planning import PlannedStep
 from uhiscale.study.progress import Reporter
+from uhiscale.study.status import RunStatus, Stage
 
-if TYPE_CHECKING:
-    from distributed import Client
+_TICK_S = 0.1
 
 
 class _AbandonedError(Exception):
     """Another step has failed, or the run was interrupted."""
 
 
-def execute(
-    steps: Sequence[PlannedStep],
-    pending: Sequence[str],
-    folder: OutputFolder,
-    client: "Client",
-    reporter: Reporter,
-) -> None:
-    """The first failure stops every step. Finished tiles are kept for the next run."""
-    stopping = threading.Event()
-    futures: dict[str, Future[None]] = {}
+@dataclass
+class Execution:
+    """Each step waits for Dask in a thread, while the calling thread looks after the run."""
 
-    def watch() -> None:
-        if stopping.is_set():
+    folder: OutputFolder
+    cluster: Cluster
+    reporter: Reporter
+    status: RunStatus
+    # Called often. It raises to end the run.
+    oversee: Callable[[], None]
+    _stopping: threading.Event = field(default_factory=threading.Event)
+
+    def run(self, steps: Sequence[PlannedStep]) -> None:
+        """The first failure stops every step. Finished tiles are kept for the next run."""
+        # Time in the queue is no part of any step's. The cluster is asked for all it may need.
+        while not self.cluster.has_workers():
+            self._tick(sum(step.plan.layer.extent.chunks for step in steps if step.plan.work))
+            time.sleep(_TICK_S)
+        futures: dict[str, Future[None]] = {}
+        with ThreadPoolExecutor(len(steps), "step") as threads:
+            try:
+                for step in steps:
+                    inputs = [futures[name] for name in step.inputs]
+                    futures[step.name] = threads.submit(self._when_ready, step, inputs)
+                waiting = set(futures.values())
+                while waiting:
+                    self._tick(self.status.tasks_left)
+                    done, waiting = wait(waiting, _TICK_S, FIRST_EXCEPTION)
+                    for future in done:
+                        future.result()
+            finally:
+                self._stopping.set()
+
+    def _tick(self, tasks: int) -> None:
+        self.oversee()
+        self.cluster.tend(tasks)
+        self.status.write(self.folder.path)
+
+    def _watch(self) -> None:
+        if self._stopping.is_set():
             raise _AbandonedError
 
-    def when_ready(step: PlannedStep, inputs: list[Future[None]]) -> None:
+    def _when_ready(self, step: PlannedStep, inputs: list[Future[None]]) -> None:
         for future in inputs:
             future.result()
-        watch()
-        if step.name in pending:
-            _run_step(step, folder, Supervision(client, watch=watch), reporter)
+        self._watch()
+        if step.plan.work and step.name not in self.status.finished_steps:
+            self._run_step(step)
+            self.status.finished_steps.append(step.name)
 
-    with ThreadPoolExecutor(len(steps), "step") as threads:
-        try:
-            for step in steps:
-                inputs = [futures[name] for name in step.inputs]
-                futures[step.name] = threads.submit(when_ready, step, inputs)
-            for future in wait(futures.values(), return_when=FIRST_EXCEPTION).done:
-                future.result()
-        finally:
-            stopping.set()
+    def _run_step(self, step: PlannedStep) -> None:
+        from distributed import KilledWorker
 
+        began, starts, seconds = time.monotonic(), dict[str, float](), dict[str, float]()
 
-def _run_step(
-    step: PlannedStep, folder: OutputFolder, base: Supervision, reporter: Reporter
-) -> None:
-    from distributed import KilledWorker
+        def progress(stage: str, done: int, total: int) -> None:
+            now = time.monotonic()
+            seconds[stage] = round(now - starts.setdefault(stage, now), 3)
+            self.status.steps[step.name] = Stage(name=stage, done=done, total=total)
+            self.reporter.advance(step.name, stage, done, total)
 
-    began, stages, seconds = time.monotonic(), dict[str, float](), dict[str, float]()
-
-    def progress(stage: str, done: int, total: int) -> None:
-        now = time.monotonic()
-        seconds[stage] = round(now - stages.setdefault(stage, now), 3)
-        reporter.advance(step.name, stage, done, total)
-
-    if (results := folder.begin(step)) and step.plan.work:
-        supervision.set(Supervision(base.client, progress, results.scratch, base.watch))
-        try:
-            step.plan.work(results)
-        except KilledWorker as error:
-            raise UhiscaleError(
-                f"Workers kept dying on one task of the step {step.name!r}, most likely for lack "
-                "of memory. Give each more memory, or use fewer with --workers."
-            ) from error
-        folder.finish(step, results, {"total": round(time.monotonic() - began, 3), **seconds})
-    folder.publish(step)
+        if (results := self.folder.begin(step)) and step.plan.work:
+            client, cores = self.cluster.client, self.cluster.cores
+            supervision.set(Supervision(client, cores, progress, results.scratch, self._watch))
+            try:
+                step.plan.work(results)
+            except KilledWorker as error:
+                raise UhiscaleError(
+                    f"Workers kept dying on one task of the step {step.name!r}. Give each more "
+                    "memory (or use fewer, with --workers), or give their jobs a longer walltime."
+                ) from error
+            seconds = {"total": round(time.monotonic() - began, 3), **seconds}
+            self.folder.finish(step, results, seconds)
+        self.folder.publish(step)

@@ -26,7 +26,13 @@ class Ledger:
         self.lock = threading.Lock()
         self.digests: dict[str, list[str]] = {}
         if self.path.exists():
-            record = json.loads(self.path.read_bytes())
+            try:
+                record = json.loads(self.path.read_bytes())
+            except ValueError as error:
+                raise UhiscaleError(
+                    f"{self.path} is damaged, so uhiscale cannot tell its own files from yours. "
+                    "Choose another output folder."
+                ) from error
             if record["format"] > FORMAT_VERSION:
                 raise UhiscaleError(f"{folder} was written by a newer uhiscale. Upgrade it.")
             self.digests = record["files"]
@@ -51,6 +57,9 @@ class Ledger:
             self._keep_others_work(name, source)
             target.parent.mkdir(exist_ok=True)
             os.replace(source, target)
+            for sidecar in (Path(f"{target}{suffix}") for suffix in (".aux.xml", ".ovr")):
+                if sidecar.exists():
+                    self.notify(f"warning: {sidecar} describes an earlier map. Delete it.")
 
     def remove(self, name: str) -> None:
         """Delete a file that its step no longer makes."""

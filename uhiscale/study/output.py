@@ -4,13 +4,14 @@ A step works in a hidden folder named after its fingerprint. Earlier results sta
 the new ones are complete, and a killed run finds its work where it left it.
 """
 
+import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import filelock
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 
 from uhiscale.atomic import UNFINISHED, write_text
 from uhiscale.errors import UhiscaleError
@@ -18,8 +19,7 @@ from uhiscale.report.findings import Findings
 from uhiscale.study.ledger import Ledger
 from uhiscale.study.planning import PlannedStep
 from uhiscale.study.results import Results
-
-STATE_FOLDER = ".uhiscale"
+from uhiscale.study.status import STATE_FOLDER, read_record
 
 
 class Record(BaseModel):
@@ -59,15 +59,27 @@ class OutputFolder:
 
     def finished(self, step: PlannedStep) -> Record | None:
         """The step's record, if its results are all here and up to date."""
-        record = _read_record(self._record_path(step))
+        record = read_record(Record, self._record_path(step))
         if record and record.fingerprint == step.fingerprint and not self._work(step).exists():
             sizes = {name: _size(self.path / name) for name in record.files}
             return record if sizes == record.files else None
         return None
 
+    def kept_work(self, steps: Sequence[PlannedStep]) -> int:
+        """How many files of unfinished steps another run would not have to make again."""
+        walks = (os.walk(self._work(step)) for step in steps)
+        return sum(
+            not name.endswith((UNFINISHED, ".arrow", ".json"))
+            for walk in walks
+            for folder, _, names in walk
+            if not Path(folder).name.startswith(".")
+            for name in names
+        )
+
     def require_free(self, step: PlannedStep) -> None:
-        for name in (f"{step.name}.tif", f"{step.name}/{step.name}.zarr"):
-            self.ledger.require_free(name)
+        self.ledger.require_free(f"{step.name}.tif")
+        for name in (f"{step.name}.zarr", *step.plan.makes):
+            self.ledger.require_free(f"{step.name}/{name}")
 
     def begin(self, step: PlannedStep) -> Results | None:
         """Where the step is to work; None if it had finished and only `publish` is left."""
@@ -78,7 +90,7 @@ class OutputFolder:
         if (work / "record.json").exists():
             return None
         results = Results(step.name, work / "results", work / "scratch")
-        earlier = _read_record(self._record_path(step))
+        earlier = read_record(Record, self._record_path(step))
         if earlier and earlier.fingerprint == step.fingerprint and not work.exists():
             # Some results have been deleted. The maps need not be computed again.
             for name in earlier.files:
@@ -107,7 +119,7 @@ class OutputFolder:
         record = Record.model_validate_json((work / "record.json").read_bytes())
         for name in record.files:
             self.ledger.require_free(name)
-        if earlier := _read_record(path):
+        if earlier := read_record(Record, path):
             # While files of two runs are mixed, neither counts as finished.
             write_text(path, earlier.model_copy(update={"fingerprint": ""}).model_dump_json())
             for name in earlier.files.keys() - record.files.keys():
@@ -128,13 +140,6 @@ class OutputFolder:
 
     def _work(self, step: PlannedStep) -> Path:
         return self.state / "work" / step.name / step.fingerprint
-
-
-def _read_record(path: Path) -> Record | None:
-    try:
-        return Record.model_validate_json(path.read_bytes())
-    except (FileNotFoundError, ValidationError):
-        return None
 
 
 def _size(path: Path) -> int:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import yaml
 from pydantic.fields import FieldInfo
 
+from uhiscale.cluster.site import Site
+from uhiscale.config.settings import Settings, choices_of
 from uhiscale.study.area import GridSettings
-from uhiscale.study.settings import Settings, choices_of
 from uhiscale.study.steps import KINDS
 
 
@@ -15,7 +16,7 @@ def step_reference() -> str:
     lines += _table(GridSettings)
     for name, step in KINDS.items():
         lines += ["", f"## `{name}`", "", str(step.__doc__), "", *_table(step)]
-    return "\n".join(lines)
+    return "\n".join([*lines, "", "## A site profile", "", *_table(Site)])
 
 
 def _table(settings: type[Settings]) -> Iterator[str]:

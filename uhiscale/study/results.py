@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from uhiscale.raster.geotiff import write_geotiff
-from uhiscale.raster.layer import Layer
+from uhiscale.raster.layer import Band, Layer
 from uhiscale.raster.store import write_store
 from uhiscale.raster.tasks import map_tasks
 from uhiscale.raster.windows import TILE
@@ -38,8 +38,11 @@ class Results:
         """Write GeoTIFFs and their pictures. The one named "" is the step's main map."""
         files = [f"{self.name}/{name}.tif" if name else f"{self.name}.tif" for name in layers]
         titles = titles or [layer.bands[0].name for layer in layers.values()]
-        items = list(zip(layers.values(), titles, files, strict=True))
-        self.findings.maps += map_tasks("export", _export, self.folder, items)
+        for layer, file in zip(layers.values(), files, strict=True):
+            if not (self.folder / file).exists():
+                write_geotiff(layer, self.folder / file, f"write {Path(file).name}")
+        items = list(zip((layer.bands[0] for layer in layers.values()), titles, files, strict=True))
+        self.findings.maps += map_tasks("", _draw, self.folder, items)
 
     def table(self, name: str, title: str, columns: dict[str, list[Any]], **look: Any) -> None:
         write_csv(columns, self.path(f"{name}.csv"))
@@ -47,8 +50,5 @@ class Results:
         self.findings.tables.append(TableFigure(title=title, columns=columns, file=file, **look))
 
 
-def _export(folder: Path, item: tuple[Layer, str, str]) -> MapFigure:
-    layer, title, file = item
-    if not (folder / file).exists():
-        write_geotiff(layer, folder / file)
-    return draw_map(folder / file, layer.bands[0], title, file)
+def _draw(folder: Path, item: tuple[Band, str, str]) -> MapFigure:
+    return draw_map(folder / item[2], *item)

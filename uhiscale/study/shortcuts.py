@@ -8,12 +8,12 @@ from typing import Any
 
 import yaml
 
+from uhiscale.config.documents import Document
 from uhiscale.errors import UhiscaleError
 from uhiscale.sources.landsat.products import ARCHIVE_SUFFIXES, find_products
 from uhiscale.sources.paths import expand
 from uhiscale.sources.rasters import RASTER_SUFFIXES
 from uhiscale.study.definition import FORMAT_VERSION, define_study
-from uhiscale.study.documents import Document
 from uhiscale.study.output import OutputFolder
 from uhiscale.study.planning import PlannedStudy, plan_study
 from uhiscale.study.templates import template

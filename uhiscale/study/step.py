@@ -9,6 +9,7 @@ from typing import ClassVar
 from odc.geo.geobox import GeoBox
 from pydantic import Field
 
+from uhiscale.config.settings import Crs, Settings
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.raster.align import align
 from uhiscale.raster.classes import with_legend
@@ -18,7 +19,6 @@ from uhiscale.report.findings import Findings
 from uhiscale.sources.polygons import Clipped
 from uhiscale.study.area import Area
 from uhiscale.study.results import Results, store_path
-from uhiscale.study.settings import Crs, Settings
 
 
 @dataclass
@@ -30,6 +30,11 @@ class Plan:
     files: Sequence[Path] = ()
     findings: Findings = field(default_factory=Findings)
     work: Callable[[Results], None] | None = None
+    # For sizing the work: the bands that it writes, and the values that it handles in each cell.
+    written: Sequence[Band] = ()
+    values_per_cell: int = 0
+    # What it writes in its own folder besides its store.
+    makes: Sequence[str] = ()
 
 
 @dataclass
@@ -107,5 +112,6 @@ class LayerStep(Step):
         plan = self.plan_layer(context)
         if self.save:
             layer = align(plan.layer, context.grid)
+            plan.written, plan.values_per_cell = layer.bands, 4 * len(layer.bands)
             plan.work = lambda results: results.maps({"": context.clipped(results.store(layer))})
         return plan

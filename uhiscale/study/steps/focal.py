@@ -1,13 +1,17 @@
 from collections.abc import Sequence
+from itertools import groupby
 
 from pydantic import Field
 
-from uhiscale.raster.align import align
+from uhiscale.config.settings import Length
+from uhiscale.raster.align import Fractions, align
 from uhiscale.raster.classes import with_legend
-from uhiscale.raster.focal import Focal, Neighbourhood, Shape, Statistic
+from uhiscale.raster.focal import Focal, Neighbourhood, Shape, Statistic, radius_in_cells
+from uhiscale.raster.layer import Layer, Stack
 from uhiscale.report.findings import Findings
-from uhiscale.study.settings import Length
 from uhiscale.study.step import Context, LayerStep, Plan
+
+_OF_CLASSES = ("fraction", "majority")
 
 
 class FocalStep(LayerStep):
@@ -25,13 +29,31 @@ class FocalStep(LayerStep):
         return [self.layer]
 
     def plan_layer(self, context: Context) -> Plan:
-        source = context.layer(self.layer)
-        if self.classes:
-            source = with_legend(source, context.grid, self.classes)
-        elif "fraction" in self.stats:
-            source = context.with_legend(self.layer)
-        source = align(source, context.grid)
-        window = Neighbourhood(context.grid, source.bands, self.stats, self.size, self.shape)
-        rows, columns = (2 * radius + 1 for radius in window.halo)
+        rows, columns = (2 * radius + 1 for radius in radius_in_cells(context.grid, self.size))
         summary = f"The {', '.join(self.stats)} of {self.layer} over {columns} × {rows} cells."
-        return Plan(Focal(source, [window]), findings=Findings(summary=[summary]))
+        # Statistics of one source share a pass.
+        runs = groupby(dict.fromkeys(self.stats), lambda name: name in _OF_CLASSES and name)
+        layer = Stack([self._statistics(list(names), context) for _, names in runs])
+        return Plan(layer, findings=Findings(summary=[summary]))
+
+    def _statistics(self, names: Sequence[str], context: Context) -> Layer:
+        """Finer classes count by their area, except for the majority itself."""
+        source, grid = context.layer(self.layer), context.grid
+        if names == ["fraction"]:
+            source = (
+                with_legend(source, grid, self.classes)
+                if self.classes
+                else context.with_legend(self.layer)
+            )
+            shares = [Fractions(source.select([i]), grid) for i in range(len(source.bands))]
+            bands = Neighbourhood(grid, source.bands, names, self.size).bands
+            return Stack([self._focal(Stack(shares), ["mean"])], bands)
+        if names != ["majority"] and any(band.holds_classes for band in source.bands):
+            source = Stack([source], [band.quantity(band.units) for band in source.bands])
+            source = align(source, grid, "average")
+        return self._focal(align(source, grid), names)
+
+    def _focal(self, source: Layer, names: Sequence[str]) -> Layer:
+        return Focal(
+            source, [Neighbourhood(source.grid, source.bands, names, self.size, self.shape)]
+        )

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from odc.geo.geobox import GeoBox
 from pydantic import BeforeValidator, Field
 
+from uhiscale.config.settings import InputPaths
 from uhiscale.report.findings import Findings, TableFigure
 from uhiscale.sources.calendar import parse_day, parse_month
 from uhiscale.sources.landsat.scene import Scene, open_scenes
@@ -19,7 +20,6 @@ from uhiscale.sources.landsat.stack import (
     scenes_on,
     select_scenes,
 )
-from uhiscale.study.settings import InputPaths
 from uhiscale.study.step import Context, LayerStep, Plan, ReadsFiles
 
 Day = Annotated[date, BeforeValidator(parse_day)]
@@ -79,9 +79,8 @@ class Landsat(ReadsFiles, LayerStep):
             name: [getattr(scene, name) for scene in scenes]
             for name in ("day", "name", "sensor", "processing")
         }
-        count = f"{len(scenes)} scene{'s give' if len(scenes) > 1 else ' gives'}"
         findings = Findings(
-            summary=[f"{count} {len(layer.bands)} bands."],
+            summary=[f"Scenes: {len(scenes)}. Bands: {len(layer.bands)}."],
             warnings=warnings,
             tables=[TableFigure(title="Scenes", columns=columns)],
         )

@@ -5,7 +5,15 @@ from typing import Any
 
 from pydantic import Field
 
-from uhiscale.lcz.classifier import Assessment, Recipe, check_areas, class_columns, train
+from uhiscale.config.settings import InputPath, Length
+from uhiscale.lcz.classifier import (
+    Assessment,
+    Recipe,
+    check_areas,
+    class_columns,
+    describe_areas,
+    train,
+)
 from uhiscale.lcz.features import NEIGHBOURHOODS_M, lcz_features
 from uhiscale.lcz.legend import BUILT, LCZ_BAND, LEGEND, parse_lcz
 from uhiscale.learn.classified import CONFIDENCE, Classified
@@ -18,8 +26,9 @@ from uhiscale.raster.layer import Layer
 from uhiscale.report.findings import Findings
 from uhiscale.sources.training import TrainingAreas, read_training
 from uhiscale.study.results import Results
-from uhiscale.study.settings import InputPath, Length
 from uhiscale.study.step import Context, Plan, ReadsFiles, Step
+
+_FILES = ("model.npz", "confidence.tif", "areas.csv", "scores.csv", "classes.csv", "confusion.csv")
 
 
 class Lcz(ReadsFiles, Step):
@@ -58,13 +67,12 @@ class Lcz(ReadsFiles, Step):
             layer=self.training_layer,
             crs=self.crs,
         )
-        warnings = check_areas(areas)
-        if areas.skipped:
-            skipped = "; ".join(f"{what}: {count}" for what, count in areas.skipped.items())
-            warnings.append(f"Skipped in {self.training.name}: {skipped}.")
-        layer = context.stored([LCZ_BAND, CONFIDENCE]).select([0])
+        stored = context.stored([LCZ_BAND, CONFIDENCE])
+        bands = sum(len(band.legend) or 1 for own in context.layers.values() for band in own.bands)
+        features = bands * (1 + 2 * len(self.neighbourhoods))
         work = partial(self._work, context, areas)
-        return Plan(layer, areas.files, Findings(warnings=warnings), work)
+        findings = Findings(summary=[describe_areas(areas)], warnings=check_areas(areas))
+        return Plan(stored.select([0]), areas.files, findings, work, stored.bands, features, _FILES)
 
     def _work(self, context: Context, areas: TrainingAreas, results: Results) -> None:
         features = lcz_features(context.layers, context.grid, self.neighbourhoods)

@@ -4,12 +4,12 @@ from functools import cached_property
 from odc.geo.geobox import GeoBox
 from pydantic import Field
 
+from uhiscale.config.settings import InputPath
 from uhiscale.raster.align import Resampling, align
 from uhiscale.raster.classes import with_legend
 from uhiscale.raster.grid import describe
 from uhiscale.report.findings import Findings
 from uhiscale.sources.rasters import PRODUCTS, Kind, RasterSource, open_source
-from uhiscale.study.settings import InputPath
 from uhiscale.study.step import Context, LayerStep, Plan, ReadsFiles
 
 

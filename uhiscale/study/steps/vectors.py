@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from uhiscale.config.settings import InputPath, Length
 from uhiscale.raster.tasks import map_tasks
 from uhiscale.raster.windows import CHUNK
 from uhiscale.report.findings import Findings
@@ -15,8 +16,10 @@ from uhiscale.sources.polygons import PolygonValues
 from uhiscale.sources.rasters import Kind
 from uhiscale.sources.vectors import VectorFile
 from uhiscale.study.results import Results
-from uhiscale.study.settings import InputPath, Length
 from uhiscale.study.step import Context, Plan, ReadsFiles, Step
+
+# Burning a built-up cell takes about as long as deriving this many values.
+_VALUES_PER_CELL = 100
 
 
 class _VectorStep(ReadsFiles, Step):
@@ -44,7 +47,8 @@ class _VectorStep(ReadsFiles, Step):
         names = ", ".join(band.name for band in burner.bands)
         source = f", from {' and '.join(burner.fields)}" if burner.fields else ""
         findings = Findings(summary=[f"{self.path.name} gives {names}{source}."])
-        return Plan(context.stored(burner.bands), burner.file.files, findings, work)
+        layer = context.stored(burner.bands)
+        return Plan(layer, burner.file.files, findings, work, burner.bands, _VALUES_PER_CELL)
 
 
 class BuildingsStep(_VectorStep):
@@ -92,7 +96,7 @@ class Lines(_VectorStep):
             zones = VectorFile(self.zones, crs=self.crs)
             if self.zone_field:
                 zones.field(self.zone_field)
-            plan.files = [*plan.files, *zones.files]
+            plan.files, plan.makes = [*plan.files, *zones.files], ["zones.csv"]
         return plan
 
     def tables(self, burner: Burner, results: Results) -> None:

@@ -4,13 +4,17 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 from types import UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, NewType, Union, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
 
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.raster.grid import metres, parse_crs
 from uhiscale.sources.paths import expand, one_path
+
+# Text that is never split at commas. A block of it is a list of its lines.
+Line = NewType("Line", str)
+Lines = list[Line]
 
 
 class SettingError(UhiscaleError):
@@ -64,7 +68,9 @@ def _tidied(name: str, value: Any, annotation: Any) -> Any:
 
     if not any(get_origin(part) is list for part in parts):
         return chosen(value)
-    if isinstance(value, str) and Path not in parts:
+    if isinstance(value, str) and Line in parts:
+        value = value.strip().splitlines()
+    elif isinstance(value, str) and Path not in parts:
         # "1,5km" is one length, however it is read.
         value = [item.strip() for item in re.split(r";|,(?!\d+\s*k?m)", value)]
     return list(map(chosen, value if isinstance(value, list) else [value]))

@@ -1,5 +1,6 @@
 """YAML files that people write, and errors that point to the line."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,6 +17,15 @@ MOST_VALUES = 100_000
 
 Model = TypeVar("Model", bound=BaseModel)
 Place = tuple[object, ...]
+
+
+class _Loader(yaml.SafeLoader):
+    """Keeps as text what YAML 1.1 would turn into other numbers: 12:00:00, or the account 0123."""
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        if kind is yaml.ScalarNode and re.fullmatch(r"0[\d_]+|\d+(:\d+)+", value):
+            return self.DEFAULT_SCALAR_TAG
+        return super().resolve(kind, value, implicit)
 
 
 @dataclass
@@ -62,7 +72,7 @@ def read_document(path: Path) -> Document:
     try:
         text = path.read_bytes()
         _check_nesting(text, path)
-        loader = yaml.SafeLoader(text)
+        loader = _Loader(text)
         root = loader.get_single_node()
         if not isinstance(root, yaml.MappingNode):
             raise UhiscaleError(f"{path} must be YAML that holds `key: value` settings.")

@@ -1,0 +1,141 @@
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.slurm.queue import live_jobs, slurm, workers
+from tests.support import chunks, cli, command, results, wait_until
+
+pytestmark = pytest.mark.slurm
+
+
+@pytest.mark.parametrize("verb", ["check", "run", "submit"])
+def test_a_bad_partition_is_refused(main_study, site, tmp_path, verb):
+    profile = site("elastic", partition="nowhere")
+    message = cli(verb, main_study, "--site", profile, "-o", tmp_path / "out", ok=False)
+    assert "nvalid partition" in message
+
+
+def test_check_sizes_the_job_and_the_profile_beats_the_environment(main_study, site, tmp_path):
+    environment = {**os.environ, "SBATCH_PARTITION": "nowhere", "SBATCH_MEM_PER_CPU": "9T"}
+    arguments = main_study, "--site", site(partition="main"), "-o", tmp_path / "out"
+    said = cli("check", *arguments, env=environment)
+    for part in ("1,210,000, in 9 tiles", "Disk:", "Memory:", "Suggested", "SLURM: accepted"):
+        assert part in said
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("verb", "way", "settings", "cause"),
+    [
+        ("run", "elastic", {"python": "/no/python"}, "/no/python is missing or lacks uhiscale"),
+        ("submit", "node", {"python": "/no/python"}, "/no/python is missing or lacks uhiscale"),
+        ("submit", "node", {"modules": ["absent/1"]}, "absent/1"),
+        ("submit", "allocation", {"interface": "ib9"}, "no network interface 'ib9'"),
+        ("run", "allocation", {"interface": "ib9", "driver_interface": "lo"}, "interface 'ib9'"),
+        ("run", "node", {"prologue": "echo stuck; sleep 99", "start_timeout": "2s"}, "stuck"),
+        (
+            "submit",
+            "elastic",
+            {"prologue": "[[ $SLURM_JOB_NAME != *workers* ]] || { echo no licence; false; }"},
+            "no licence",
+        ),
+    ],
+)
+def test_a_start_that_fails_names_its_cause(main_study, site, tmp_path, verb, way, settings, cause):
+    arguments = main_study, "--site", site(way, **settings), "-o", tmp_path / "out"
+    assert cause in cli(verb, *arguments, *["--wait"] * (verb == "submit"), ok=False)
+    assert cause in cli("status", tmp_path / "out")
+
+
+def test_workers_that_cannot_reach_the_scheduler(main_study, site, tmp_path):
+    # In a network namespace of its own, the node has a loopback on which nothing listens.
+    python = tmp_path / "cut-off"
+    inner = f'ip link set lo up; exec {sys.executable} "$@"'
+    python.write_text(f"#!/bin/sh\nexec unshare --net sh -c '{inner}' sh \"$@\"\n")
+    python.chmod(0o755)
+    message = cli(
+        "run", main_study, "--site", site(python=str(python)), "-o", tmp_path / "o", ok=False
+    )
+    assert "cannot connect to the scheduler at tls://127.0.0.1:" in message
+
+
+def test_workers_with_other_libraries(main_study, site, tmp_path):
+    (tmp_path / "numpy-0.1.dist-info").mkdir()
+    (tmp_path / "numpy-0.1.dist-info/METADATA").write_text("Name: numpy\nVersion: 0.1\n")
+    profile = site(prologue=f"export PYTHONPATH={tmp_path}")
+    message = cli("run", main_study, "--site", profile, "-o", tmp_path / "out", ok=False)
+    assert "This node has numpy 0.1 and the driver has" in message
+
+
+@pytest.mark.parametrize(
+    ("verb", "ending"),
+    [
+        ("run", signal.SIGINT),
+        ("run", signal.SIGTERM),
+        ("run", signal.SIGHUP),
+        ("run", "cancel"),
+        ("run", signal.SIGKILL),
+        ("submit", signal.SIGINT),
+        ("submit", "cancel"),
+    ],
+)
+def test_a_slow_queue_is_waiting_and_no_ending_leaves_a_job(
+    main_study, site, tmp_path, verb, ending
+):
+    output, profile = tmp_path / "out", site("elastic", partition="stalled")
+    arguments = command(verb, main_study, "--site", profile, "-o", output)
+    with subprocess.Popen(
+        arguments + ["--wait"] * (verb == "submit"), stderr=subprocess.PIPE, text=True
+    ) as driver:
+        assert "Waiting in the queue" in driver.stderr.readline()
+        if ending == "cancel":
+            assert "Waiting in the queue" in cli("status", output)
+            assert "in use" in cli("submit", main_study, "--site", profile, "-o", output, ok=False)
+            cli("cancel", output)
+        else:
+            driver.send_signal(ending)
+        assert "Traceback" not in driver.stderr.read()
+    assert driver.returncode != 0
+    if ending == signal.SIGKILL:
+        assert "Worker job" in cli("status", output)
+        cli("cancel", output)
+    assert not live_jobs()
+    assert "Cancelled" in cli("status", output)
+
+
+def test_a_warned_job_requeues_itself(main_study, site, tmp_path):
+    cli("submit", main_study, "--site", site("elastic"), "-o", tmp_path / "out")
+    wait_until(lambda: chunks(tmp_path / "out"))
+    [job] = live_jobs("study")
+    slurm("scancel", "--batch", "--signal=USR1", job)
+    wait_until(lambda: live_jobs(state="PENDING") == live_jobs() == [job])
+    assert "Waiting in the queue" in cli("status", tmp_path / "out")
+    cli("cancel", tmp_path / "out")
+
+
+def test_a_job_that_gets_nowhere_is_not_requeued(main_study, site, tmp_path):
+    stuck = "[[ $SLURM_JOB_NAME != *workers* ]] || sleep 99"
+    cli("submit", main_study, "--site", site("elastic", prologue=stuck), "-o", tmp_path / "out")
+    wait_until(lambda: live_jobs("workers"))
+    slurm("scancel", "--batch", "--signal=USR1", *live_jobs("study"))
+    wait_until(lambda: not live_jobs())
+    assert "without finishing a single task" in cli("status", tmp_path / "out")
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(600)
+def test_a_requeue_at_the_real_time_limit(main_study, clean, site, tmp_path):
+    output = tmp_path / "out"
+    cli("submit", main_study, "--site", site(walltime="1min"), "-o", output)
+    wait_until(lambda: chunks(output))
+    for worker in workers():
+        worker.suspend()
+    wait_until(lambda: live_jobs(state="PENDING"), 120)
+    wait_until(lambda: not live_jobs(), 400)
+    log = next(output.rglob("[0-9]*.log")).read_text()
+    assert "near its time limit" in log
+    assert "60 of them by an earlier run" in log
+    assert results(output) == clean

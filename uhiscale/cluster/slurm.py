@@ -1,0 +1,146 @@
+"""SLURM's commands."""
+
+import getpass
+import os
+import re
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from uhiscale.errors import UhiscaleError
+
+_PATIENCE_S = 120
+_LOG_LINES = 15
+_ENDED = (
+    *("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "OUT_OF_MEMORY", "NODE_FAIL"),
+    *("BOOT_FAIL", "DEADLINE", "PREEMPTED", "REVOKED"),
+)
+# A site may set these for its users. They hold wherever the script is silent.
+_DEFAULTS = ("account", "partition", "qos", "reservation", "constraint")
+_CONFIGURATION = ("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT")
+
+
+class Job(NamedTuple):
+    id: str
+    state: str
+    reason: str = ""
+    time_left: str = ""
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state in _ENDED
+
+    def __str__(self) -> str:
+        why = f" ({self.reason})" if self.reason not in ("", "None") else ""
+        return f"job {self.id}: {self.state.lower().replace('pending', 'waiting')}{why}"
+
+
+class SlurmError(UhiscaleError):
+    """A command of SLURM's is missing, or has refused."""
+
+
+def submit(script: str, logs: Path) -> str:
+    """Queue a script whose log goes to the folder `logs`, and return the job's ID."""
+    if "\\" in str(logs):
+        raise UhiscaleError(f"SLURM cannot write a log under {logs}, for the backslash in it.")
+    logs.mkdir(parents=True, exist_ok=True)
+    # SLURM reads a % anywhere in the log's path as a field, the working folder's part included.
+    pattern = re.findall("#SBATCH --output=(.*)", script)[0]
+    log = f"--output={str(logs).replace('%', '%%')}/{pattern}"
+    reply = _sbatch(script, ["--parsable", log], logs).stdout
+    return reply.strip().splitlines()[-1].partition(";")[0]
+
+
+def verdict(script: str) -> str:
+    """What SLURM would do with a script. Raises if it would refuse it."""
+    reply = _sbatch(script, ["--test-only"], None).stderr.strip()
+    start = re.search(r"to start at (\S+)", reply)
+    return f"accepted, to start at about {start[1]}" if start else f"accepted: {reply}"
+
+
+def jobs_named(name: str) -> list[Job]:
+    """The user's jobs of a name, those that ended lately included."""
+    return _squeue(f"--name={name}", f"--user={getpass.getuser()}")
+
+
+def own_job() -> Job | None:
+    """The job that this process runs in."""
+    job_id = own_job_id()
+    return next(iter(_squeue(f"--jobs={job_id}")), None) if job_id else None
+
+
+def own_job_id() -> str | None:
+    # The plain ID of an array's last element stands for the whole array.
+    if "SLURM_ARRAY_TASK_ID" in os.environ:
+        return "{SLURM_ARRAY_JOB_ID}_{SLURM_ARRAY_TASK_ID}".format_map(os.environ)
+    return os.environ.get("SLURM_JOB_ID")
+
+
+def cancel(job_ids: Sequence[str]) -> None:
+    if job_ids:
+        _call(["scancel", "--quiet", *job_ids])
+
+
+def cancel_named(name: str) -> None:
+    cancel([job.id for job in jobs_named(name) if not job.has_ended])
+
+
+def requeue(job_id: str) -> None:
+    _call(["scontrol", "requeue", job_id])
+
+
+def log_end(path: Path) -> str:
+    """The last lines of a log, to follow a message."""
+    if not path.is_file():
+        return f"It left no log at {path}. Can the nodes write there?"
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 8000, 0))
+        lines = file.read().decode(errors="replace").splitlines()[-_LOG_LINES:]
+    return "\n    ".join([f"The end of {path}:", *lines]) if lines else f"{path} is empty."
+
+
+def _squeue(*filters: str) -> list[Job]:
+    options = ["--noheader", "--array", "--all", "--states=all", "--format=%i|%T|%r|%L"]
+    lines = _call(["squeue", *options, *filters]).stdout.splitlines()
+    return [Job(*line.split("|")) for line in lines if line.count("|") == 3]
+
+
+def _sbatch(
+    script: str, options: list[str], folder: Path | None
+) -> subprocess.CompletedProcess[str]:
+    kept = [f"SBATCH_{name.upper()}" for name in _DEFAULTS if f"#SBATCH --{name}=" not in script]
+    return _call(["sbatch", *options], script, folder, kept)
+
+
+def _call(
+    command: list[str], text: str = "", folder: Path | None = None, kept: Sequence[str] = ()
+) -> subprocess.CompletedProcess[str]:
+    # Such variables override a script's options, filter the queue, or describe an enclosing job.
+    foreign = ("SBATCH_", "SLURM_", "SRUN_", "SQUEUE_", "SCANCEL_")
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(foreign) or name in (*kept, *_CONFIGURATION)
+    }
+    try:
+        ended = subprocess.run(
+            command,
+            input=text,
+            cwd=folder,
+            env=environment,
+            capture_output=True,
+            text=True,
+            timeout=_PATIENCE_S,
+            # Out of reach of Ctrl-C, which must not cut short the cancelling that it causes.
+            start_new_session=True,
+        )
+    except FileNotFoundError as error:
+        raise SlurmError(f"There is no {command[0]} here. Run this on a login node.") from error
+    except subprocess.TimeoutExpired as error:
+        raise SlurmError(f"{command[0]} gave no answer in {_PATIENCE_S} s.") from error
+    if ended.returncode:
+        raise SlurmError(
+            f"{command[0]} refused: {' '.join((ended.stderr or ended.stdout).split())}"
+        )
+    return ended

@@ -1,0 +1,1 @@
+"""Settings that people write in YAML: reading, checking and pointing to faults."""
