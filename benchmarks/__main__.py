@@ -6,7 +6,16 @@ from importlib import import_module
 from benchmarks.cases import Row
 from uhiscale.bench.harness import Measurement
 
-GROUPS = ("forest", "focal", "inputs", "main_job", "large_job", "cluster")
+GROUPS = (
+    "forest",
+    "focal",
+    "inputs",
+    "main_job",
+    "large_job",
+    "cluster",
+    "landscape",
+    "large_landscape",
+)
 
 
 def cost(measured: Measurement) -> str:

@@ -110,10 +110,9 @@ def through_slurm(mode: str) -> Row:
         f"{{mode: {mode}, jobs: {jobs}, cores: {2 // jobs}, memory: 4GiB, interface: lo}}"
     )
     seconds: dict[Path, list[float]] = {output: [], WORK / "local": []}
-    for _ in range(3):
-        for folder, verb in zip(
-            seconds, (["submit", "--site", site, "--wait"], ["run"]), strict=True
-        ):
+    for _ in range(2):
+        verbs = ["submit", "--site", str(site), "--wait"], ["run"]
+        for folder, verb in zip(seconds, verbs, strict=True):
             command("-m", "uhiscale", *verb, TWO / "study.yaml", "-o", folder, fresh=folder)()
             seconds[folder].append(stages(folder)["total"])
     queued, local = map(min, seconds.values())
@@ -126,17 +125,22 @@ def through_slurm(mode: str) -> Row:
 def rows() -> Iterator[Row]:
     austin = city(AUSTIN_SIZE)
     one, two = (partial(main_job, austin, out, "--workers", n) for n, out in ((1, ONE), (2, TWO)))
-    yield race(
+    both = race(
         "Austin's size, 2 workers, whole command",
-        Contender("uhiscale", two),
-        Contender("1 worker", one),
+        Contender("uhiscale", two, runs=2),
+        Contender("1 worker", one, runs=2),
         lambda *_: same_map(ONE, TWO),
         target=1.8,
         cores=2,
     )
+    yield both
+    alone = measure(Contender("", partial(main_job, austin, WORK / "one-core"), runs=2), 1)
+    ratio = alone.seconds / both.ours.seconds if both.ours else 0
+    case = "The same, against 1 worker with its driver on one core"
+    yield Row(case, both.ours, "1 core", alone, f"{ratio:.2f}×", "1.8×", ratio >= 1.8)
     gain = stages(ONE)["total"] / stages(TWO)["total"]
     result = f"{gain:.2f}×: {stages(TWO)['total']:.1f} s against {stages(ONE)['total']:.1f} s"
-    yield Row("The same, without start-up", None, "", None, result, "1.8×", gain >= 1.8)
+    yield Row("2 workers against 1, without start-up", None, "", None, result, "1.8×", gain >= 1.8)
     if "SLURM_CONF" in os.environ:
         yield from map(through_slurm, ("node", "allocation", "elastic"))
 

@@ -20,6 +20,13 @@ _MODULES = {
     ),
     "api.deriving": ("align", "calculate", "focal", "reclassify"),
     "api.learning": ("classify_lcz", "lcz_features", "predict"),
+    "api.landscape": (
+        "grid_metrics",
+        "landscape_metrics",
+        "patch_metrics",
+        "window_metrics",
+        "zone_metrics",
+    ),
     "learn.model_file": ("load_model", "save_model"),
     "study.runner": ("run",),
 }

@@ -55,6 +55,7 @@ def large_machine(monkeypatch):
         ({}, (68, 96)),
         ({"CPUS_ON_NODE": "16", "MEM_PER_NODE": "8192"}, (16, 8)),
         ({"CPUS_ON_NODE": "16", "CPUS_PER_TASK": "4", "MEM_PER_CPU": "2048"}, (4, 8)),
+        ({"CPUS_ON_NODE": "16", "CPUS_PER_TASK": "2", "TASKS_PER_NODE": "4(x2)"}, (8, 96)),
         ({"CPUS_ON_NODE": "272", "MEM_PER_NODE": "0"}, (68, 96)),
     ],
 )

@@ -11,7 +11,7 @@ from uhiscale.cluster.slurm import Job, SlurmError
 
 class Queue:
     def __init__(self):
-        self.states, self.numbers, self.limit, self.is_down = {}, itertools.count(), 99, False
+        self.states, self.numbers, self.limit = {}, itertools.count(), 99
         self.now, self.said = 1, []
         self.pool = Pool(self, 4, 10, 300, 60, "tls://here", self.said.append, lambda: self.now)
 
@@ -25,8 +25,6 @@ class Queue:
         del self.states[tag]
 
     def jobs(self):
-        if self.is_down:
-            raise SlurmError("Socket timed out")
         return {tag: Job(tag, state) for tag, state in self.states.items()}
 
     def log(self, tag):
@@ -75,10 +73,9 @@ def test_a_sites_limit_on_jobs_caps_the_pool():
     assert sum("QOSMax" in line for line in queue.said) == 1
 
 
-def test_a_silent_controller_is_borne_for_ten_minutes():
+def test_a_job_whose_workers_have_all_gone_is_replaced():
     queue = Queue()
     queue.after(0, 1)
-    queue.is_down = True
-    assert queue.after(500, 1) == "0"
-    with pytest.raises(SlurmError):
-        queue.after(200, 1)
+    queue.after(20, 1, {"0": True}, RUNNING="0")
+    assert queue.after(20, 1) == queue.after(200, 1) == "0"
+    assert queue.after(200, 1) == "1"

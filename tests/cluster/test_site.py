@@ -47,6 +47,9 @@ def test_defaults_and_an_account_that_looks_octal(tmp_path):
         (f"{LEAST}partion: a", "line 3: .*Did you mean 'partition'"),
         (f'{LEAST}partition: "a\\nrm -r b"', "may hold only"),
         (f'{LEAST}directives: ["--a\\nrm -r b"]', "not one sbatch option"),
+        (f"{LEAST}directives: --job-name=a", "sets --job-name itself"),
+        (f"{LEAST}start_timeout: 300", "its unit"),
+        (f"{LEAST}scratch: ${{A:-/tmp}}", "only .NAME"),
         (f"{LEAST}mode: node\njobs: 3", "one job, not 3"),
     ],
 )

@@ -1,7 +1,10 @@
 import os
+import shlex
+import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -22,7 +25,13 @@ def test_check_sizes_the_job_and_the_profile_beats_the_environment(main_study, s
     environment = {**os.environ, "SBATCH_PARTITION": "nowhere", "SBATCH_MEM_PER_CPU": "9T"}
     arguments = main_study, "--site", site(partition="main"), "-o", tmp_path / "out"
     said = cli("check", *arguments, env=environment)
-    for part in ("1,210,000, in 9 tiles", "Disk:", "Memory:", "Suggested", "SLURM: accepted"):
+    for part in (
+        "1,210,000; tiles of 512 × 512: 9",
+        "Disk:",
+        "Memory:",
+        "Suggested",
+        "SLURM: accepted",
+    ):
         assert part in said
     assert not (tmp_path / "out").exists()
 
@@ -32,6 +41,7 @@ def test_check_sizes_the_job_and_the_profile_beats_the_environment(main_study, s
     [
         ("run", "elastic", {"python": "/no/python"}, "/no/python is missing or lacks uhiscale"),
         ("submit", "node", {"python": "/no/python"}, "/no/python is missing or lacks uhiscale"),
+        ("submit", "node", {"prologue": "test -d /nope"}, "failed: test -d /nope"),
         ("submit", "node", {"modules": ["absent/1"]}, "absent/1"),
         ("submit", "allocation", {"interface": "ib9"}, "no network interface 'ib9'"),
         ("run", "allocation", {"interface": "ib9", "driver_interface": "lo"}, "interface 'ib9'"),
@@ -139,3 +149,57 @@ def test_a_requeue_at_the_real_time_limit(main_study, clean, site, tmp_path):
     assert "near its time limit" in log
     assert "60 of them by an earlier run" in log
     assert results(output) == clean
+
+
+def wrapped(tmp_path, name, script):
+    """An environment in which a command of SLURM's first runs a script."""
+    (tmp_path / name).write_text(f'#!/bin/bash\n{script}\nexec {shutil.which(name)} "$@"\n')
+    (tmp_path / name).chmod(0o755)
+    return {**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}"}
+
+
+def test_a_busy_controller_is_waited_for(main_study, clean, site, tmp_path):
+    for name in ("squeue", "sbatch", "scancel"):
+        once = f"mkdir {tmp_path}/{name}-tried 2>&- && {{ echo Socket timed out >&2; exit 1; }}"
+        environment = wrapped(tmp_path, name, once)
+    said = cli("run", main_study, "--site", site(), "-o", tmp_path / "out", env=environment)
+    assert said.count("SLURM is busy") == 3
+    assert results(tmp_path / "out") == clean
+
+
+def test_one_bad_node_of_an_allocation_is_named(main_study, site, tmp_path):
+    python = tmp_path / "python"
+    bad = "[[ $SLURM_PROCID != 1 ]] || { echo bad disk; exit 1; }"
+    python.write_text(f'#!/bin/bash\n{bad}\nexec {sys.executable} "$@"\n')
+    python.chmod(0o755)
+    profile = site("allocation", python=str(python))
+    assert "bad disk" in cli("run", main_study, "--site", profile, "-o", tmp_path / "o", ok=False)
+
+
+def test_a_driver_whose_workers_are_only_queued_is_requeued(main_study, site, tmp_path):
+    stall = """[[ $* != *workers-* ]] || set -- "$@" --partition=stalled"""
+    arguments = main_study, "--site", site("elastic"), "-o", tmp_path / "out"
+    cli("submit", *arguments, env=wrapped(tmp_path, "sbatch", stall))
+    wait_until(
+        lambda: "Waiting in the queue:" in "".join(map(Path.read_text, tmp_path.rglob("*.log")))
+    )
+    [job] = live_jobs("study")
+    slurm("scancel", "--batch", "--signal=USR1", job)
+    wait_until(lambda: live_jobs(state="PENDING") == live_jobs() == [job])
+    cli("cancel", tmp_path / "out")
+    failing = site(python="/no/python")
+    assert "Failed" in cli(
+        "submit", main_study, "--site", failing, *arguments[3:], "--wait", ok=False
+    )
+
+
+def test_a_requeued_job_of_the_users_own_is_seen_and_cancelled(main_study, tmp_path):
+    run = shlex.join(command("run", main_study, "-o", tmp_path / "out", "--requeue"))
+    job = slurm("sbatch", "--parsable", "--mem=2G", "--requeue", f"--wrap=exec {run}", cwd=tmp_path)
+    wait_until(lambda: chunks(tmp_path / "out"))
+    slurm("scancel", "--batch", "--signal=USR1", job)
+    wait_until(lambda: live_jobs(state="PENDING"))
+    status = cli("status", tmp_path / "out")
+    assert "Waiting in the queue" in status
+    assert f"slurm-{job}.out" in status
+    assert "Cancelled" in cli("cancel", tmp_path / "out")

@@ -24,6 +24,7 @@ def test_a_submitted_study_gives_the_local_result(main_study, clean, site, tmp_p
     assert "Finished" in cli("submit", main_study, "--site", site(way), "-o", output, "--wait")
     assert results(output) == clean
     assert "lcz: done" in cli("status", output)
+    assert "no job is queued" in cli("submit", main_study, "--site", site(way), "-o", output)
     assert json.loads((output / "provenance.json").read_text())["run"]["cores"] == 2
     assert {path.name for path in tmp_path.iterdir()} == {output.name, "site.yaml"}
     assert not list(output.rglob("*.pem"))

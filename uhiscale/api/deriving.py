@@ -15,11 +15,11 @@ from uhiscale.raster.arrays import (
     attributes_of,
     band_of,
     coordinates_of,
+    data_of,
     decoded,
     grid_of,
     map_with_halo,
     spatial_last,
-    to_dask,
     to_xarray,
 )
 from uhiscale.raster.classes import with_legend
@@ -48,7 +48,7 @@ def align(layer: Any, like: Like, resampling: str | None = None) -> Any:
     if resampling == "fractions":
         return to_xarray(alignment.Fractions(with_legend(source, grid), grid), lazy=source.is_lazy)
     aligned = alignment.align(source, grid, resampling)
-    data = to_dask(aligned) if source.is_lazy else aligned.read()
+    data = data_of(aligned, lazy=source.is_lazy)
     leading = spatial_last(layer).dims[:-2]
     kept = {name: own for name, own in layer.coords.items() if leading and own.dims == leading}
     return xr.DataArray(

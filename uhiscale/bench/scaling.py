@@ -57,7 +57,7 @@ def measure_scaling(
             timings.append(own := timed(scaling, workers, side))
             yield f"{scaling}, {workers} workers, {own.cells:,} cells: {own.command_s:.1f} s"
     timings.insert(len(counts), timings[0]._replace(scaling="weak"))
-    write_csv(dict(zip(Timing._fields, zip(*timings, strict=True), strict=True)), table)
+    write_csv([dict(zip(Timing._fields, zip(*timings, strict=True), strict=True))], table)
     _plot(timings[: len(counts)], timings[len(counts) :], picture)
     seconds = [own.command_s for own in timings[: len(counts)]]
     shared, serial = np.polyfit(1 / np.array(counts), seconds, 1)

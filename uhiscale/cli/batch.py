@@ -33,6 +33,9 @@ def submit(
         )
         return
     outputs = [study.output for study in batch.studies]
+    if not batch.has_work:
+        print("Everything is up to date, so no job is queued.")
+        return
     job = batch.submit()
     try:
         print(f"Submitted job {job}. To see how it goes:", flush=True)

@@ -21,7 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    *(shortcuts.demo, shortcuts.lcz, studies.init, studies.check, studies.run),
+    *(shortcuts.demo, shortcuts.lcz, shortcuts.metrics, studies.init, studies.check, studies.run),
     *(batch.submit, batch.status, batch.cancel, bench.bench),
 ):
     app.command()(command)
@@ -43,9 +43,14 @@ def _options(
 
 
 def _stop(number: int, _frame: FrameType | None) -> None:
-    print("Stopped. Run the same command again to resume.", file=sys.stderr)
-    signal.signal(number, signal.SIG_DFL)
+    print("Stopping. Run the same command again to resume.", file=sys.stderr)
+    signal.signal(number, _be_patient)
     sys.exit(128 + number)
+
+
+def _be_patient(number: int, _frame: FrameType | None) -> None:
+    print("Still cleaning up. Once more leaves at once; then run uhiscale cancel.", file=sys.stderr)
+    signal.signal(number, signal.SIG_DFL)
 
 
 def main() -> None:

@@ -21,13 +21,19 @@ SCHEDULER_FILE = "scheduler.json"
 _PREFIX = "access-"
 
 
+def remove_stale_access(parent: Path) -> bool:
+    """Remove the keys that a killed run left, and say whether there were any."""
+    stale = list(parent.glob(f"{_PREFIX}*"))
+    for folder in stale:
+        shutil.rmtree(folder, ignore_errors=True)
+    return bool(stale)
+
+
 @contextmanager
 def access_folder(parent: Path) -> Iterator[Path]:
-    """A new folder with a new key, for one run. Any that a killed run left are removed."""
+    """A new folder with a new key, for one run."""
     from distributed import Security
 
-    for stale in parent.glob(f"{_PREFIX}*"):
-        shutil.rmtree(stale, ignore_errors=True)
     with tempfile.TemporaryDirectory("", _PREFIX, parent, ignore_cleanup_errors=True) as name:
         folder, fresh = Path(name), Security.temporary()
         for file, text in (("cert.pem", fresh.tls_ca_file), ("key.pem", fresh.tls_worker_key)):

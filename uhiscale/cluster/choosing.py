@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
-from uhiscale.cluster.base import Cluster, Placement
+from uhiscale.cluster.access import remove_stale_access
+from uhiscale.cluster.base import Cluster, Placement, cancel_workers
 from uhiscale.cluster.local import local_cluster
 from uhiscale.cluster.resources import allowance
 
@@ -18,6 +19,8 @@ def open_cluster(
     placement: Placement, state: Path, say: Callable[[str], None]
 ) -> Iterator[Cluster]:
     """`state` is a folder for keys and logs that all nodes can see."""
+    if remove_stale_access(state):
+        cancel_workers(state, say)
     with _cleaning_up_on_signals(), _chosen(placement, state, say) as cluster:
         yield cluster
 
@@ -29,7 +32,9 @@ def _chosen(
         return nullcontext(Cluster(client, max(sum(client.nthreads().values()), 1)))
     nodes = int(os.environ.get("SLURM_JOB_NUM_NODES", 1))
     fits_here = nodes == 1 or (placement.workers and placement.workers <= allowance().workers)
-    if fits_here and not placement.site:
+    # At many sites, `salloc` leaves the shell on the login node.
+    is_off_the_nodes = "SLURM_JOB_ID" in os.environ and "SLURMD_NODENAME" not in os.environ
+    if fits_here and not (placement.site or is_off_the_nodes):
         return local_cluster(placement, say)
     from uhiscale.cluster import remote
 

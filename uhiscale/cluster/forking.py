@@ -10,15 +10,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 
-def warm_up() -> None:
-    """Start that process, without waiting for it."""
-    multiprocessing.set_forkserver_preload(["uhiscale.cluster.preload"])
+def warm_up(*, trains: bool = True) -> None:
+    """Start that process, without waiting. Only training needs scikit-learn, a slow import."""
+    multiprocessing.set_forkserver_preload(["uhiscale.cluster.preload", *["sklearn.tree"] * trains])
     # After a kill, Python's own cleaner would fill the end of the log with talk of semaphores.
     sys.warnoptions.append("ignore:resource_tracker")
     try:
         multiprocessing.forkserver.ensure_running()
     finally:
         sys.warnoptions.pop()
+
+
+def load_libraries() -> None:
+    """Do now what the first store and the first kernel would keep the workers waiting for."""
+    import numpy as np
+    import zarr  # noqa: F401
+
+    from uhiscale.kernels.codes import number_codes
+
+    number_codes(np.zeros(1))
 
 
 @contextmanager

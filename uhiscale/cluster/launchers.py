@@ -1,5 +1,6 @@
 """The two ways to start workers under SLURM: as jobs, or as a step of the driver's own job."""
 
+import asyncio
 import itertools
 import os
 import subprocess
@@ -10,8 +11,10 @@ from typing import Any
 
 from uhiscale.cluster import slurm
 from uhiscale.cluster.jobqueue import SLURMCluster, SLURMJob
+from uhiscale.cluster.resources import granted_cores
 from uhiscale.cluster.scripts import NODE_MODULE, srun
-from uhiscale.cluster.slurm import Job, SlurmError
+from uhiscale.cluster.slurm import Job
+from uhiscale.errors import UhiscaleError
 
 
 class WorkerJob(SLURMJob):  # type: ignore[misc]
@@ -22,12 +25,12 @@ class WorkerJob(SLURMJob):  # type: ignore[misc]
     ) -> None:
         super().__init__(scheduler, name, **options)
         self.submit = submit
-        self.refusal: SlurmError | None = None
+        self.refusal: UhiscaleError | None = None
 
     async def _submit_job(self, _file: str) -> str:
         try:
-            return self.submit(self.name)
-        except SlurmError as error:
+            return await asyncio.to_thread(self.submit, self.name)
+        except UhiscaleError as error:
             self.refusal = error
             return "0"
 
@@ -61,7 +64,7 @@ class BatchJobs:
     def jobs(self) -> dict[str, Job]:
         known = {job.id: job for job in slurm.jobs_named(self.name)}
         return {
-            tag: known.get(own.job_id, Job(own.job_id, "COMPLETED", "no longer in the queue"))
+            tag: known.get(own.job_id, Job(own.job_id, "FAILED", "no longer in the queue"))
             for tag, own in self.cluster.workers.items()
         }
 
@@ -79,7 +82,7 @@ class JobSteps:
 
     def launch(self) -> str:
         tag = f"{slurm.own_job_id()}.{next(self.numbers)}"
-        cores = int(os.environ.get("SLURM_CPUS_PER_TASK", 0))
+        cores = granted_cores() if "SLURM_CPUS_PER_TASK" in os.environ else None
         command = [
             *srun(self.nodes, cores),
             sys.executable,

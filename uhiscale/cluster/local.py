@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from uhiscale.cluster.base import Cluster, Placement
-from uhiscale.cluster.forking import warm_up, without_main_script
+from uhiscale.cluster.forking import load_libraries, warm_up, without_main_script
 from uhiscale.cluster.network import dashboard_notice, web_settings
 from uhiscale.cluster.resources import allowance
 from uhiscale.cluster.settings import HTTP_ADDRESS, WORKER_OPTIONS
@@ -19,6 +19,7 @@ def local_cluster(placement: Placement, say: Callable[[str], None]) -> Iterator[
     import dask
     from distributed import Client, LocalCluster, Security
 
+    load_libraries()
     settings, web = web_settings(placement.dashboard)
     count = placement.workers or allowance().workers
     with (

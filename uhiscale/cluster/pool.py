@@ -12,7 +12,6 @@ from uhiscale.errors import UhiscaleError
 
 # Jobs that may fail to start in a row, once others have shown that they can.
 _FAILED_STARTS = 3
-_LONGEST_SILENCE_S = 600
 _REMINDER_S = 300
 
 
@@ -28,7 +27,8 @@ class Launcher(Protocol):
 @dataclass
 class _Member:
     job: Job | None = None
-    running_since: float | None = None
+    # Since when it has been running with no workers.
+    empty_since: float | None = None
     has_joined: bool = False
     last_busy: float = 0
 
@@ -47,7 +47,6 @@ class Pool:
     members: dict[str, _Member] = field(default_factory=dict)
     _has_worked: bool = False
     _failed_starts: int = 0
-    _last_answer: float | None = None
     _next_poll: float = 0
     _polls: int = 0
     _last_notice: tuple[str, float] = ("", 0)
@@ -75,6 +74,12 @@ class Pool:
             del self.members[tag]
             self.launcher.stop(tag)
 
+    @property
+    def is_only_queued(self) -> bool:
+        """Whether nothing but the queue has kept workers from starting."""
+        jobs = [member.job for member in self.members.values()]
+        return not self._has_worked and all(job and job.state == "PENDING" for job in jobs)
+
     def _id(self, tag: str) -> str:
         job = self.members[tag].job
         return job.id if job else tag
@@ -93,24 +98,18 @@ class Pool:
         return True
 
     def _poll(self, now: float, workers: Mapping[str, bool]) -> None:
-        self._last_answer = self._last_answer or now
-        try:
-            jobs = self.launcher.jobs()
-        except SlurmError:
-            # A busy controller often fails to answer for a while.
-            if now - self._last_answer > _LONGEST_SILENCE_S:
-                raise
-            return
-        self._last_answer = now
+        jobs = self.launcher.jobs()
         for tag, member in list(self.members.items()):
             member.job = job = jobs[tag]
-            if job.state == "RUNNING":
-                member.running_since = member.running_since or now
-            waited = now - (member.running_since or now)
+            if job.state != "RUNNING" or tag in workers or member.empty_since is None:
+                member.empty_since = now if job.state == "RUNNING" and tag not in workers else None
+            waited = now - (member.empty_since or now)
             if job.has_ended:
                 self._lose(tag, f"Worker {job}")
-            elif not member.has_joined and waited > self.start_timeout:
-                self._lose(tag, f"Worker job {job.id} has run for {waited:.0f} s", is_stuck=True)
+            elif waited > self.start_timeout:
+                self._lose(
+                    tag, f"Worker job {job.id} has been idle for {waited:.0f} s", is_stuck=True
+                )
         waiting = [str(m.job) for m in self.members.values() if m.job and m.job.state == "PENDING"]
         notice = f"Waiting in the queue: {'; '.join(waiting[:3])}."
         is_news = notice != self._last_notice[0] or now - self._last_notice[1] > _REMINDER_S

@@ -7,13 +7,15 @@ import signal
 from importlib import import_module
 
 from uhiscale.cluster.environment import WORKER_ENVIRONMENT
+from uhiscale.cluster.forking import load_libraries
 
 # Ctrl-C reaches every process in the terminal; the driver alone acts on it.
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 os.environ.update(WORKER_ENVIRONMENT)
 # With a read-only home, matplotlib explains at length that it will use a temporary folder.
 logging.getLogger("matplotlib").setLevel(logging.ERROR)
-for module in ("distributed", "sklearn.tree", "zarr", "uhiscale.study.steps"):
+for module in ("distributed", "uhiscale.study.steps"):
     import_module(module)
+load_libraries()
 # Otherwise each worker's collector would touch, and so copy, the pages that they share.
 gc.freeze()

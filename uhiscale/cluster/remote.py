@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -13,7 +14,7 @@ from distributed.utils import get_ip, get_ip_interface
 
 from uhiscale.cluster import slurm
 from uhiscale.cluster.access import access_folder, invite, security_of
-from uhiscale.cluster.base import Cluster, Placement, job_name, logs_of
+from uhiscale.cluster.base import Cluster, Placement, cancel_workers, job_name, logs_of
 from uhiscale.cluster.jobqueue import SLURMCluster
 from uhiscale.cluster.launchers import BatchJobs, JobSteps, WorkerJob
 from uhiscale.cluster.network import check_interface, dashboard_notice, web_settings
@@ -38,7 +39,6 @@ def job_cluster(site: Site, placement: Placement, state: Path, say: Say) -> Iter
         ExitStack() as stack,
     ):
         slurm.verdict(worker_script(site, name, access, "trial"))
-        slurm.cancel_named(name)
         cluster = SLURMCluster(
             job_cls=WorkerJob,
             submit=lambda tag: slurm.submit(worker_script(site, name, access, tag), logs),
@@ -50,13 +50,13 @@ def job_cluster(site: Site, placement: Placement, state: Path, say: Say) -> Iter
             silence_logs=logging.CRITICAL,
         )
         client = stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
-        stack.callback(slurm.cancel_named, name)
+        stack.callback(cancel_workers, state, say)
         timeouts = site.start_timeout.total_seconds(), site.idle_timeout.total_seconds()
         address, jobs = cluster.scheduler.address, site.jobs if site.way == "elastic" else 1
         invite(access, address, interface=interface, workers=None, start_timeout=timeouts[0])
         cores = site.jobs * site.workers_per_node
         pool = Pool(BatchJobs(cluster, name, logs), jobs, cores // jobs, *timeouts, address, say)
-        yield _tended(client, cluster.scheduler, cores, pool, placement)
+        yield _tended(client, cluster.scheduler, cores, site.jobs // jobs, pool, placement)
 
 
 @contextmanager
@@ -76,11 +76,12 @@ def allocation_cluster(
         address, timeout = cluster.scheduler.address, _STEP_START_TIMEOUT_S
         settings = {"interface": placement.interface, "workers": placement.workers}
         invite(access, address, start_timeout=timeout, **settings)
+        nodes = min(nodes, placement.workers or nodes)
         steps, cores = JobSteps(nodes, access, logs_of(state)), placement.workers
         cores = cores or nodes * allowance().workers
         try:
             pool = Pool(steps, 1, cores, timeout, 0, address, say)
-            yield _tended(client, cluster.scheduler, cores, pool, placement)
+            yield _tended(client, cluster.scheduler, cores, nodes, pool, placement)
         finally:
             for tag in list(steps.steps):
                 steps.stop(tag)
@@ -103,15 +104,24 @@ def _scheduler_options(
 
 
 def _tended(
-    client: Client, scheduler: Scheduler, cores: int, pool: Pool, placement: Placement
+    client: Client,
+    scheduler: Scheduler,
+    cores: int,
+    nodes_each: int,
+    pool: Pool,
+    placement: Placement,
 ) -> Cluster:
     def tend(tasks: int) -> None:
-        busy: dict[str, bool] = {}
+        nodes, busy = defaultdict(set), set()
         for worker in list(dict.values(scheduler.workers)):
-            tag = str(worker.name).partition("/")[0]
-            busy[tag] = busy.get(tag, False) or bool(worker.processing)
-        pool.tend(tasks, busy)
+            tag, node, _ = str(worker.name).split("/")
+            nodes[tag].add(node)
+            busy |= {tag} if worker.processing else set()
+        # A job has joined when all its nodes have.
+        pool.tend(tasks, {tag: tag in busy for tag in nodes if len(nodes[tag]) == nodes_each})
 
     if placement.dashboard:
         pool.say(dashboard_notice(scheduler))
-    return Cluster(client, cores, tend, lambda: bool(scheduler.workers))
+    return Cluster(
+        client, cores, tend, lambda: bool(scheduler.workers), lambda: pool.is_only_queued
+    )

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -37,16 +38,29 @@ def allowance(environment: Mapping[str, str] = os.environ, root: Path = Path("/"
         for name in ("memory.max", "memory.limit_in_bytes"):
             memory += [int(word) for word in _words(group / name) if word.isdigit()]
 
-    def granted(name: str) -> int:
-        value = environment.get(f"SLURM_{name}", "")
-        return int(value) if value.isdigit() else 0
-
-    on_node = granted("CPUS_PER_TASK") or granted("CPUS_ON_NODE")
-    megabytes = granted("MEM_PER_NODE") or granted("MEM_PER_CPU") * on_node
+    on_node = granted_cores(environment)
+    megabytes = (
+        _granted("MEM_PER_NODE", environment) or _granted("MEM_PER_CPU", environment) * on_node
+    )
     megabytes = int(environment.get(STATED_MEMORY, megabytes))
     return Allowance(
         min(filter(None, [*cores, on_node])), min(filter(None, [*memory, megabytes << 20]))
     )
+
+
+def granted_cores(environment: Mapping[str, str] = os.environ) -> int:
+    """The CPUs that SLURM gives this process on its node; 0 outside a job.
+
+    A whole node may come with hyperthreads, so what was asked for each task counts first.
+    """
+    # A batch script has all its node's tasks to itself. One task of `srun` has only its own.
+    tasks = 1 if "SLURM_STEP_ID" in environment else _granted("TASKS_PER_NODE", environment) or 1
+    return _granted("CPUS_PER_TASK", environment) * tasks or _granted("CPUS_ON_NODE", environment)
+
+
+def _granted(name: str, environment: Mapping[str, str]) -> int:
+    """The first number of a variable, which may go on like 4(x2),3."""
+    return int(re.split(r"\D", f"0{environment.get(f'SLURM_{name}', '')}")[0])
 
 
 def _cgroups(root: Path) -> Iterator[Path]:

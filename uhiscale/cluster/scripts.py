@@ -42,7 +42,9 @@ def driver_script(
         request, body = ["--output=%j.log", *request], []
         arguments = f"{studies} -o {outputs}"
     else:
-        limit = f"%{site.array_limit}" if site.array_limit else ""
+        # Elastic drivers could otherwise fill the cluster, and wait for workers that cannot start.
+        at_once = site.array_limit or int(site.way == "elastic")
+        limit = f"%{at_once}" if at_once else ""
         request = ["--output=%A_%a.log", f"--array=0-{len(runs) - 1}{limit}", *request]
         body = [f"studies=({studies})", f"outputs=({outputs})"]
         arguments = '"${studies[SLURM_ARRAY_TASK_ID]}" -o "${outputs[SLURM_ARRAY_TASK_ID]}"'
@@ -54,8 +56,9 @@ def srun(nodes: int, cores: int | None) -> list[str]:
     """Starts one task on each node, with all that the job has there."""
     share = f"--cpus-per-task={cores}" if cores else "--whole"
     placing = [f"--nodes={nodes}", f"--ntasks={nodes}", "--ntasks-per-node=1", share]
-    tolerant = ["--overlap", "--kill-on-bad-exit=0", "--wait=0"]
-    return ["srun", *placing, *tolerant, "--cpu-bind=none", "--mpi=none", "--export=ALL"]
+    # When one node fails the whole step ends, so that the driver sees it and starts another.
+    ending = ["--overlap", "--kill-on-bad-exit=1", "--wait=0"]
+    return ["srun", *placing, *ending, "--cpu-bind=none", "--mpi=none", "--export=ALL"]
 
 
 def clock(duration: timedelta) -> str:
@@ -75,7 +78,7 @@ def _request(site: Site, nodes: int) -> list[str]:
         "cpus-per-task": site.cores,
         "mem": site.memory_request == "node" and f"{megabytes}M",
         "mem-per-cpu": site.memory_request == "cpu" and f"{megabytes // site.cores}M",
-        "gres": site.gpus not in (None, "0") and f"gpu:{site.gpus}",
+        "gres": site.gpus not in (None, "0") and f"gpu:{str(site.gpus).removeprefix('gpu:')}",
     }
     given = [f"--{name}={value}" for name, value in options.items() if value]
     return [*given, *["--exclusive"] * site.exclusive, *site.options()]
@@ -85,7 +88,8 @@ def _script(site: Site, options: Sequence[str], body: Sequence[str]) -> str:
     # `module` is a function that only a login shell has.
     lines = ["#!/bin/bash -l" if site.modules else "#!/bin/bash"]
     lines += [*(f"#SBATCH {option}" for option in options), "", "set -e"]
-    if site.prologue:
+    lines.append("""trap 'echo "Error: This line of the job script failed: $BASH_COMMAND"' ERR""")
+    if site.prologue or site.python or site.scratch:
         lines.append(f"cd {shlex.quote(os.getcwd())}")
     if site.modules:
         lines.append(f"module load {shlex.join(' '.join(site.modules).split())}")

@@ -16,6 +16,9 @@ from uhiscale.errors import UhiscaleError
 FORMAT_VERSION = 1
 Mode = Literal["node", "allocation", "elastic"]
 _UNIT_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_OWN_OPTIONS = re.compile(
+    r"(?:^|\s)(--(?:job-name|array|clusters?|output|error|wait|wrap)\b|-[JaMoeW])"
+)
 _NUMBER = r"\d+(?:[.,]\d\d?)?"
 
 
@@ -56,6 +59,18 @@ def _walltime(value: object) -> timedelta:
     return duration
 
 
+def _timeout(value: object) -> timedelta:
+    if str(value).strip().isdigit():
+        raise UhiscaleError(f"Give the timeout {value} its unit, as in {value}s or {value}min.")
+    return parse_duration(value)
+
+
+def _expandable(text: str) -> str:
+    if re.search(r"\$(\(|\{(?![A-Za-z_]\w*\}))", text):
+        raise UhiscaleError(f"In {text!r}, only $NAME and ${{NAME}} work. Set one in `prologue`.")
+    return text
+
+
 def _word(text: str) -> str:
     if not re.fullmatch(r"[\w.,:@+=/-]+", text):
         raise UhiscaleError(f"{text!r} may hold only letters, digits and . , : @ + = / - _")
@@ -66,12 +81,15 @@ def _directive(text: str) -> str:
     text = text.removeprefix("#SBATCH").strip()
     if not re.fullmatch(r"--?[A-Za-z][^\r\n]*", text):
         raise UhiscaleError(f"{text!r} is not one sbatch option, such as --constraint=skylake.")
+    if taken := _OWN_OPTIONS.search(text):
+        raise UhiscaleError(f"uhiscale sets {taken[1]} itself, to find its jobs and their logs.")
     return text
 
 
 Word = Annotated[str, AfterValidator(_word)]
+Place = Annotated[str, AfterValidator(_expandable)]
 Walltime = Annotated[timedelta, BeforeValidator(_walltime)]
-Duration = Annotated[timedelta, BeforeValidator(parse_duration)]
+Duration = Annotated[timedelta, BeforeValidator(_timeout)]
 
 
 class Site(Settings):
@@ -92,13 +110,15 @@ class Site(Settings):
     exclusive: bool = Field(False, description="Ask for whole nodes.")
     gpus: Word | None = Field(None, description="On each node: a number, or like `a100:2`.")
     directives: Lines = Field([], description="More sbatch options.")
-    array_limit: int | None = Field(None, ge=1, description="Studies of an array to run at once.")
+    array_limit: int | None = Field(
+        None, ge=1, description="Studies at once. If elastic, by default 1."
+    )
     interface: Word | None = Field(None, description="The network between nodes, like `ib0`.")
     driver_interface: Word | None = Field(None, description="The login node's, if it differs.")
     modules: list[str] = Field([], description="To load in each job.")
     prologue: Lines = Field([], description="Shell commands to run after that.")
-    python: str | None = Field(None, description="On the nodes. By default, the one in use here.")
-    scratch: str | None = Field(None, description="A folder on each node. May hold `$VARIABLES`.")
+    python: Place | None = Field(None, description="On the nodes. By default, the one in use here.")
+    scratch: Place | None = Field(None, description="A folder on each node. May hold `$VARIABLES`.")
     start_timeout: Duration = Field(
         "5min", validate_default=True, description="For a running job's workers to join."
     )

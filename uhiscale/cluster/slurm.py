@@ -1,16 +1,20 @@
 """SLURM's commands."""
 
 import getpass
+import logging
 import os
 import re
 import subprocess
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from uhiscale.errors import UhiscaleError
 
-_PATIENCE_S = 120
+# For a controller that is too busy to answer, as shared ones often are for a while.
+_PATIENCE_S = 300
+_BUSY = re.compile("timed out|unable to contact|try again|zero bytes|temporarily", re.IGNORECASE)
 _LOG_LINES = 15
 _ENDED = (
     *("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "OUT_OF_MEMORY", "NODE_FAIL"),
@@ -32,7 +36,8 @@ class Job(NamedTuple):
         return self.state in _ENDED
 
     def __str__(self) -> str:
-        why = f" ({self.reason})" if self.reason not in ("", "None") else ""
+        has_reason = self.reason not in ("", "None") and self.state in ("PENDING", "FAILED")
+        why = f" ({self.reason})" if has_reason else ""
         return f"job {self.id}: {self.state.lower().replace('pending', 'waiting')}{why}"
 
 
@@ -70,6 +75,11 @@ def own_job() -> Job | None:
     return next(iter(_squeue(f"--jobs={job_id}")), None) if job_id else None
 
 
+def log_of(job_id: str) -> Path:
+    found = re.search(r"(?m)^\s*StdOut=(.*)$", _call(["scontrol", "show", "job", job_id]).stdout)
+    return Path(found[1] if found else os.devnull)
+
+
 def own_job_id() -> str | None:
     # The plain ID of an array's last element stands for the whole array.
     if "SLURM_ARRAY_TASK_ID" in os.environ:
@@ -83,7 +93,7 @@ def cancel(job_ids: Sequence[str]) -> None:
 
 
 def cancel_named(name: str) -> None:
-    cancel([job.id for job in jobs_named(name) if not job.has_ended])
+    _call(["scancel", "--quiet", f"--name={name}", f"--user={getpass.getuser()}"])
 
 
 def requeue(job_id: str) -> None:
@@ -123,24 +133,29 @@ def _call(
         for name, value in os.environ.items()
         if not name.startswith(foreign) or name in (*kept, *_CONFIGURATION)
     }
-    try:
-        ended = subprocess.run(
-            command,
-            input=text,
-            cwd=folder,
-            env=environment,
-            capture_output=True,
-            text=True,
-            timeout=_PATIENCE_S,
-            # Out of reach of Ctrl-C, which must not cut short the cancelling that it causes.
-            start_new_session=True,
-        )
-    except FileNotFoundError as error:
-        raise SlurmError(f"There is no {command[0]} here. Run this on a login node.") from error
-    except subprocess.TimeoutExpired as error:
-        raise SlurmError(f"{command[0]} gave no answer in {_PATIENCE_S} s.") from error
-    if ended.returncode:
-        raise SlurmError(
-            f"{command[0]} refused: {' '.join((ended.stderr or ended.stdout).split())}"
-        )
-    return ended
+    deadline, pause = time.monotonic() + _PATIENCE_S, 1
+    while True:
+        try:
+            ended = subprocess.run(
+                command,
+                input=text,
+                cwd=folder,
+                env=environment,
+                capture_output=True,
+                text=True,
+                timeout=_PATIENCE_S,
+                # Out of reach of Ctrl-C, which must not cut short the cancelling that it causes.
+                start_new_session=True,
+            )
+        except FileNotFoundError as error:
+            raise SlurmError(f"There is no {command[0]} here. Run this on a login node.") from error
+        except subprocess.TimeoutExpired as error:
+            raise SlurmError(f"{command[0]} gave no answer in {_PATIENCE_S} s.") from error
+        if not ended.returncode:
+            return ended
+        reply = " ".join((ended.stderr or ended.stdout).split())
+        if not _BUSY.search(reply) or time.monotonic() > deadline:
+            raise SlurmError(f"{command[0]} refused: {reply}")
+        logging.getLogger(__name__).warning("SLURM is busy; trying again. %s", reply)
+        time.sleep(pause)
+        pause = min(2 * pause, 30)

@@ -14,6 +14,7 @@ from uhiscale.learn.scores import Confusion
 from uhiscale.learn.splits import FEWEST_GROUPS, clear_of, groups_by_class, hold_out, overlap_groups
 from uhiscale.learn.training import ForestKind, grow_forest
 from uhiscale.raster.focal import Focal
+from uhiscale.raster.tasks import side_by_side
 from uhiscale.sources.training import TrainingAreas
 
 Table = dict[str, list[object]]
@@ -120,20 +121,25 @@ def train(features: Focal, areas: TrainingAreas, recipe: Recipe) -> Trained:
         names = tuple(band.name for band in features.bands)
         return Model(forest, names, LEGEND, gaps, imagery or None)
 
-    held = hold_out(groups, samples.labels, recipe.held_out, recipe.seed)
-    test, rest = samples.where(held), samples.where(clear_of(samples, held, features.halo))
-    assessment = None
-    if recipe.held_out and held.any() and len(rest.labels):
+    def assess() -> Assessment | None:
+        held = hold_out(groups, samples.labels, recipe.held_out, recipe.seed)
+        if not (recipe.held_out and held.any()):
+            return None
+        test, rest = samples.where(held), samples.where(clear_of(samples, held, features.halo))
+        if not len(rest.labels):
+            return None
         predicted = fit(rest, "train to score").predict(test.values).astype(int)
         commonest = np.full_like(test.labels, np.bincount(rest.labels, rest.weights).argmax())
-        assessment = Assessment(
+        return Assessment(
             Confusion.of(test.labels, predicted, test.weights),
             Confusion.of(test.labels, commonest, test.weights),
             len(np.unique(test.areas)),
         )
-    elif recipe.held_out:
+
+    model, assessment = side_by_side(lambda: fit(samples, "train"), assess)
+    if recipe.held_out and not assessment:
         warnings.append("The map is not scored: no polygons can be held out apart from the rest.")
-    return Trained(fit(samples, "train"), assessment, used, len(samples.labels), warnings)
+    return Trained(model, assessment, used, len(samples.labels), warnings)
 
 
 def _check_classes(groups: np.ndarray, labels: np.ndarray, which: str) -> list[str]:

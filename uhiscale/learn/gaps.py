@@ -46,8 +46,10 @@ def _date_offsets(values: np.ndarray) -> np.ndarray:
     # A cell seen once says nothing of how dates differ.
     values = values[:, np.sum(~np.isnan(values), axis=0) > 1].astype(float)
     seen, known = ~np.isnan(values), np.nan_to_num(values)
-    offsets = np.zeros(len(values))
+    views, cells = seen.sum(axis=0), np.maximum(seen.sum(axis=1), 1)
+    by_cell, by_date, offsets = known.sum(axis=0), known.sum(axis=1), np.zeros(len(values))
+    # Summed without BLAS, whose rounding depends on the CPU and its threads.
     for _ in range(_ROUNDS):
-        levels = (known.sum(axis=0) - offsets @ seen) / seen.sum(axis=0)
-        offsets = (known.sum(axis=1) - seen @ levels) / np.maximum(seen.sum(axis=1), 1)
+        levels = (by_cell - (offsets[:, np.newaxis] * seen).sum(axis=0)) / views
+        offsets = (by_date - (seen * levels).sum(axis=1)) / cells
     return offsets

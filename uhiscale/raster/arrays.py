@@ -17,7 +17,8 @@ from odc.geo.geobox import GeoBox
 from uhiscale.errors import UhiscaleError
 from uhiscale.raster.classes import MOST_CLASSES, could_be_codes, looks_like_codes, sample_values
 from uhiscale.raster.layer import Band, Category, Layer
-from uhiscale.raster.windows import CHUNK, TILE, Window
+from uhiscale.raster.tasks import map_on_threads
+from uhiscale.raster.windows import Window
 
 # A key of an array's encoding, which xarray keeps through selection and drops in arithmetic.
 _UNCHANGED = "uhiscale_unchanged"
@@ -31,12 +32,12 @@ def to_xarray(layer: Layer, *, lazy: bool = True) -> xr.DataArray:
     if len(layer.bands) == 1:
         return next(iter(to_dataset(layer, lazy=lazy).data_vars.values()))
     coordinates = {**coordinates_of(layer.grid), "band": [band.name for band in layer.bands]}
-    return xr.DataArray(_data(layer, lazy), coordinates, ("band", "y", "x"), "stack")
+    return xr.DataArray(data_of(layer, lazy=lazy), coordinates, ("band", "y", "x"), "stack")
 
 
 def to_dataset(layer: Layer, *, lazy: bool = True) -> xr.Dataset:
     """A layer with each band as a (y, x) variable."""
-    data = _data(layer, lazy)
+    data = data_of(layer, lazy=lazy)
     variables = {
         # A band must not take the name of a coordinate.
         band.name + "_" * (band.name in ("x", "y")): (
@@ -54,16 +55,20 @@ def coordinates_of(grid: GeoBox) -> dict[Any, xr.DataArray]:
     return dict(odc.geo.xr.xr_coords(grid, dims=("y", "x")))
 
 
-def _data(layer: Layer, lazy: bool) -> Any:
-    data = to_dask(layer)
-    return data if lazy else data.compute(scheduler="threads")
+def data_of(layer: Layer, *, lazy: bool) -> Any:
+    """A layer's (band, y, x) values as a Dask array, or read at once on this machine's threads."""
+    if lazy:
+        return to_dask(layer)
+    out = np.empty((len(layer.bands), *layer.extent.shape), np.float32)
+    tiles = list(layer.extent.tiles(layer.task_side))
+    map_on_threads(lambda tile: layer.read(tile, out[:, *tile.slices()]), tiles)
+    return out
 
 
 def to_dask(layer: Layer) -> da.Array:
-    side = TILE if len(layer.bands) <= 32 else CHUNK
     return da.from_array(
         _Indexable(layer),
-        chunks=(-1, side, side),
+        chunks=(-1, layer.task_side, layer.task_side),
         name=f"layer-{tokenize(layer)}",
         fancy=False,
         meta=np.empty((0, 0, 0), np.float32),
@@ -202,7 +207,7 @@ class ArrayLayer(Layer):
 
     def _fill(self, window: Window, out: np.ndarray) -> None:
         parts = [array.data[..., *window.slices()] for array in self.arrays]
-        planes = da.compute(*parts, scheduler="synchronous")
+        planes = da.compute(*parts, scheduler="synchronous") if self.is_lazy else parts
         np.concatenate([part.reshape(-1, *window.shape) for part in planes], out=out)
 
 

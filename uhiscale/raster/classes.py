@@ -8,6 +8,7 @@ import numpy as np
 from odc.geo.geobox import GeoBox
 
 from uhiscale.errors import UhiscaleError
+from uhiscale.kernels.codes import count_places, number_codes
 from uhiscale.raster.grid import shared_window
 from uhiscale.raster.layer import Layer, Stack, plain_legend
 from uhiscale.raster.tasks import each_result
@@ -40,17 +41,20 @@ def with_legend(layer: Layer, near: GeoBox, codes: Sequence[int] | None = None) 
     return Stack([layer], [replace(b, holds_classes=True, legend=legend) for b in layer.bands])
 
 
-def sample_values(layer: Layer, within: Window) -> np.ndarray:
-    """The first band's valid values in a window, or in 25 patches spread over a large one."""
+def sample_patches(layer: Layer, within: Window) -> list[np.ndarray]:
+    """The first band in a window, or in 25 patches spread over a large one."""
     first, side = layer.select([0]), 64
     if within.cells <= 25 * side**2:
-        values = first.read(within)
-        return values[~np.isnan(values)]
+        return [first.read(within)[0]]
     tops = np.unique(np.linspace(within.top, within.bottom, 11)[1::2].astype(int) - side // 2)
     lefts = np.unique(np.linspace(within.left, within.right, 11)[1::2].astype(int) - side // 2)
     patches = (Window(int(top), int(left), side, side) & within for top in tops for left in lefts)
-    values = np.concatenate([first.read(patch).ravel() for patch in patches])
-    return values[~np.isnan(values)]
+    return [first.read(patch)[0] for patch in patches]
+
+
+def sample_values(layer: Layer, within: Window) -> np.ndarray:
+    """The valid values among those."""
+    return np.concatenate([own[~np.isnan(own)] for own in sample_patches(layer, within)])
 
 
 def could_be_codes(distinct: np.ndarray, most: int) -> bool:
@@ -65,8 +69,8 @@ def looks_like_codes(distinct: np.ndarray) -> bool:
 
 
 def _count_tile(layer: Layer, tile: Window) -> dict[int, int]:
-    values = layer.read(tile).ravel()
-    codes, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    codes, places = number_codes(layer.read(tile))
+    counts = count_places(places.ravel(), len(codes))
     if (fractional := codes[codes != np.round(codes)]).size:
         raise UhiscaleError(
             f"{layer.bands[0].name} should hold classes but has values such as {fractional[0]:g}. "

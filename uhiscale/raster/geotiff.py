@@ -28,6 +28,8 @@ class _Round(NamedTuple):
     folder: Path
     levels: range
     encoding: tuple[str, float]
+    block: int
+    is_last: bool
 
 
 def write_geotiff(layer: Layer, path: Path, label: str = "export") -> None:
@@ -38,6 +40,8 @@ def write_geotiff(layer: Layer, path: Path, label: str = "export") -> None:
     encodings = {band.encoding for band in layer.bands}
     encoding = encodings.pop() if len(encodings) == 1 else ("float32", np.nan)
     shapes = [layer.extent.shape]
+    # TIFF wants a multiple of 16.
+    block = min(-(-max(shapes[0]) // 16) * 16, CHUNK)
     while max(shapes[-1]) > CHUNK:
         shapes.append((-(-shapes[-1][0] // 2), -(-shapes[-1][1] // 2)))
     with (
@@ -51,16 +55,16 @@ def write_geotiff(layer: Layer, path: Path, label: str = "export") -> None:
             levels = range(first, min(first + _LEVELS_A_ROUND, len(shapes)))
             bands = range(0, len(layer.bands), _BANDS_AT_ONCE)
             tasks = [(tile, band) for tile in source.extent.tiles() for band in bands]
-            job = _Round(source, Path(folder), levels, encoding)
+            job = _Round(source, Path(folder), levels, encoding, block, levels.stop == len(shapes))
             for _, packed in each_result("" if first else label, _pack_tile, job, tasks):
                 blocks |= packed
         ordered = sorted(blocks.items())
         with draft.open("wb") as file:
             tiff.join(
                 file,
-                _tags(layer, *encoding),
+                _tags(layer, block, *encoding),
                 [
-                    tiff.Level(shape, [block for key, block in ordered if key[0] == level])
+                    tiff.Level(shape, [own for key, own in ordered if key[0] == level])
                     for level, shape in enumerate(shapes)
                 ],
             )
@@ -69,7 +73,8 @@ def write_geotiff(layer: Layer, path: Path, label: str = "export") -> None:
 def _pack_tile(job: _Round, task: tuple[Window, int]) -> _Blocks:
     tile, first = task
     bands = range(first, min(first + _BANDS_AT_ONCE, len(job.layer.bands)))
-    planes = job.layer.select(bands).read(tile._replace(height=TILE, width=TILE))
+    side = TILE if len(job.levels) > 1 else job.block
+    planes = job.layer.select(bands).read(tile._replace(height=side, width=side))
     row, column = tile.top // TILE, tile.left // TILE
     path, blocks = job.folder / f"{job.levels[0]}-{first}-{row}-{column}", _Blocks()
     with replacing(path) as draft, draft.open("wb") as file:
@@ -77,17 +82,17 @@ def _pack_tile(job: _Round, task: tuple[Window, int]) -> _Blocks:
             for halvings, level in enumerate(job.levels):
                 own = Window(0, 0, *(-(-side >> halvings) for side in tile.shape))
                 for block in own.tiles(CHUNK):
-                    values = plane[block._replace(height=CHUNK, width=CHUNK).slices()]
+                    values = plane[block._replace(height=job.block, width=job.block).slices()]
                     start, size = file.tell(), file.write(tiff.pack(encode(values, *job.encoding)))
                     top, left = (tile[i] >> halvings for i in (0, 1))
                     blocks[level, band, top + block.top, left + block.left] = tiff.Block(
                         path, start, size
                     )
                 plane = _halved(plane, job.layer.bands[band])
-            with replacing(
-                _reduced_path(job.folder, job.levels.stop, band, row, column)
-            ) as own_draft:
-                plane.tofile(own_draft)
+            if not job.is_last:
+                reduced = _reduced_path(job.folder, job.levels.stop, band, row, column)
+                with replacing(reduced) as own_draft:
+                    own_draft.write_bytes(plane.tobytes())
     return blocks
 
 
@@ -123,7 +128,7 @@ class _Reduced(Layer):
                 plane[part.slices(window)] = values[part.slices(piece)]
 
 
-def _tags(layer: Layer, dtype: str, nodata: float) -> tiff.Tags:
+def _tags(layer: Layer, block: int, dtype: str, nodata: float) -> tiff.Tags:
     """How GDAL describes such a file, taken from one of a single cell."""
     with rasterio.MemoryFile() as memory:
         with memory.open(
@@ -136,8 +141,8 @@ def _tags(layer: Layer, dtype: str, nodata: float) -> tiff.Tags:
             crs=layer.grid.crs.to_wkt(),
             transform=layer.grid.affine,
             tiled=True,
-            blockxsize=CHUNK,
-            blockysize=CHUNK,
+            blockxsize=block,
+            blockysize=block,
             compress="DEFLATE",
             predictor=3 if dtype == "float32" else 1,
             interleave="band" if len(layer.bands) > 1 else "pixel",

@@ -14,7 +14,7 @@ import numpy as np
 from odc.geo.geobox import GeoBox
 
 from uhiscale.errors import UhiscaleError
-from uhiscale.raster.windows import Window
+from uhiscale.raster.windows import CHUNK, TILE, Window
 
 # A layer that would hold more float32 values than this works on smaller windows.
 VALUE_BUDGET = 48 << 20
@@ -75,6 +75,8 @@ class Layer(ABC):
         self.grid = grid
         self.bands = tuple(bands)
         self.extent = Window(0, 0, grid.height, grid.width)
+        # The side of a window that makes a fair task.
+        self.task_side = TILE if len(self.bands) <= 32 else CHUNK
 
     def read(self, window: Window | None = None, out: np.ndarray | None = None) -> np.ndarray:
         """The values in a window, or in the whole grid, as (band, row, column)."""

@@ -18,7 +18,7 @@ from uhiscale.atomic import UNFINISHED
 from uhiscale.errors import UhiscaleError
 from uhiscale.raster.layer import Band, Category, Layer, encode
 from uhiscale.raster.tasks import each_result, worker_threads
-from uhiscale.raster.windows import CHUNK, TILE, Window
+from uhiscale.raster.windows import CHUNK, Window
 
 FORMAT_VERSION = 1
 _COORDINATES = ("x", "y", "spatial_ref")
@@ -58,23 +58,14 @@ class StoredLayer(Layer):
         return StoredLayer(self.path, self.grid, bands, arrays)
 
 
-def write_store(layer: Layer, path: Path, label: str, tile: int = TILE) -> StoredLayer:
+def write_store(layer: Layer, path: Path, label: str) -> StoredLayer:
     """Compute the chunks that the store of `layer` at `path` still lacks."""
     draft = StoredLayer(path.with_name(path.name + UNFINISHED), layer.grid, layer.bands)
     if path.exists():
         path.rename(draft.path)
     if not (draft.path / "zarr.json").exists():
         _create(draft)
-    missing = set(draft.missing_chunks())
-    # Small tasks keep many workers busy to the end; large ones read less halo.
-    side = tile if len(missing) >= 16 * worker_threads() else CHUNK
-    tasks, done = [], 0
-    for window in layer.extent.tiles(side):
-        lacking = [chunk for chunk in window.tiles(CHUNK) if chunk in missing]
-        tasks += [window] if sum(chunk.cells for chunk in lacking) == window.cells else lacking
-        done += not lacking
-    for _ in each_result(label, _write_tile, (layer, draft), tasks, done):
-        pass
+    (_write_by_pieces if layer.task_side < CHUNK else _write_by_tiles)(layer, draft, label)
     for leftover in draft.path.rglob(f"*{UNFINISHED}"):
         leftover.unlink()
     draft.path.rename(path)
@@ -134,7 +125,7 @@ def _create(store: StoredLayer) -> None:
         create(
             name,
             shape=store.extent.shape,
-            chunks=(CHUNK, CHUNK),
+            chunks=(store.extent & Window(0, 0, CHUNK, CHUNK)).shape,
             dtype=dtype,
             fill_value=nodata,
             compressors=ZstdCodec(level=1, checksum=True),
@@ -152,11 +143,40 @@ def _create(store: StoredLayer) -> None:
     zarr.create_group(store.path, attributes={"uhiscale": record})
 
 
+def _write_by_tiles(layer: Layer, store: StoredLayer, label: str) -> None:
+    missing = set(store.missing_chunks())
+    tiles = list(layer.extent.tiles(layer.task_side // CHUNK * CHUNK))
+    # Large tasks read less halo. The last are small, so that the workers finish together.
+    first_small, tasks, done = len(tiles) - worker_threads(), [], 0
+    for number, tile in enumerate(tiles):
+        lacking = [chunk for chunk in tile.tiles(CHUNK) if chunk in missing]
+        is_large = number < first_small and len(lacking) in (0, tile.chunks)
+        tasks += [tile] * bool(lacking) if is_large else lacking
+        done += not lacking if is_large else tile.chunks - len(lacking)
+    for _ in each_result(label, _write_tile, (layer, store), tasks, done):
+        pass
+
+
+def _write_by_pieces(layer: Layer, store: StoredLayer, label: str) -> None:
+    """For a coarse layer, where one chunk is too much for a task: the driver writes each."""
+    for number, chunk in enumerate(chunks := store.missing_chunks(), 1):
+        values = np.empty((len(layer.bands), *chunk.shape), np.float32)
+        pieces = list(chunk.tiles(layer.task_side))
+        stage = f"{label}, part {number} of {len(chunks)}" if len(chunks) > 1 else label
+        for index, piece in each_result(stage, type(layer).read, layer, pieces):
+            values[:, *pieces[index].slices(chunk)] = piece
+        _write(store, chunk, values)
+
+
 def _write_tile(job: tuple[Layer, StoredLayer], window: Window) -> None:
+    layer, store = job
+    _write(store, window, layer.read(window))
+
+
+def _write(store: StoredLayer, window: Window, values: np.ndarray) -> None:
     import zarr
 
-    layer, store = job
-    for plane, band, name in zip(layer.read(window), store.bands, store.arrays, strict=True):
+    for plane, band, name in zip(values, store.bands, store.arrays, strict=True):
         array = zarr.open_array(store.path / name, mode="r+")
         array = array.with_config({"write_empty_chunks": True})
         array[window.slices()] = encode(plane, *band.encoding)

@@ -4,7 +4,9 @@ import queue
 import sys
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextvars import ContextVar
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -38,15 +40,26 @@ class Supervision:
     checkpoints: Path | None = None
     # Called often while waiting. It raises to abandon the tasks.
     watch: Callable[[], None] = lambda: None
+    is_local: bool = False
 
 
 _UNSUPERVISED = Supervision()
 supervision: ContextVar[Supervision] = ContextVar("supervision", default=_UNSUPERVISED)
 
 
+@contextmanager
+def on_threads() -> Iterator[None]:
+    """Keep tasks in this process, whatever client there is."""
+    token = supervision.set(Supervision(is_local=True))
+    try:
+        yield
+    finally:
+        supervision.reset(token)
+
+
 def current_client() -> "Client | None":
     """The study's client, or the user's own if there is one."""
-    if supervision.get().client or "distributed" not in sys.modules:
+    if supervision.get().client or supervision.get().is_local or "distributed" not in sys.modules:
         return supervision.get().client
     from distributed import default_client
 
@@ -125,6 +138,15 @@ def map_resumable(
             np.savez(file, *result)
         results[missing[place]] = result
     return [results[index] for index in range(len(items))]
+
+
+def side_by_side(
+    first: Callable[[], Shared], second: Callable[[], Result]
+) -> tuple[Shared, Result]:
+    """Run two jobs that each start tasks, so that one's tasks fill the other's pauses."""
+    with ThreadPoolExecutor(1) as thread:
+        later = thread.submit(copy_context().run, second)
+        return first(), later.result()
 
 
 def map_on_threads(job: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:

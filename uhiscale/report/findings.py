@@ -1,8 +1,12 @@
 """What a step has to show. It is kept as JSON, so a report needs no step to run again."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict
+
+_MOST_ROWS = 200
 
 
 class _Record(BaseModel):
@@ -29,6 +33,14 @@ class TableFigure(_Record):
     # A matrix is shaded by each row's shares, and `bars` draws its last column.
     style: Literal["plain", "matrix", "bars"] = "plain"
     colours: list[str | None] = []
+
+    @classmethod
+    def of(cls, title: str, columns: Mapping[str, Any], **look: Any) -> "TableFigure":
+        """The first rows of a table whose columns are lists or arrays."""
+        if (rows := len(next(iter(columns.values())))) > _MOST_ROWS:
+            look["note"] = f"The first {_MOST_ROWS} of {rows:,} rows. {look.get('note', '')}"
+        shown = {name: np.asarray(own[:_MOST_ROWS]).tolist() for name, own in columns.items()}
+        return cls(title=title, columns=shown, **look)
 
 
 class Findings(_Record):

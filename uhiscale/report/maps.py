@@ -16,15 +16,15 @@ _MOST_KEYED = 40
 _TRANSPARENT = 255
 
 
-def draw_map(path: Path, band: Band, title: str, file: str) -> MapFigure:
-    """The first band of a GeoTIFF."""
+def draw_map(path: Path, band: Band, title: str, file: str, index: int) -> MapFigure:
+    """The band of a GeoTIFF at an index from 0."""
     from PIL import Image
 
     with rasterio.open(path) as source:
         width_m, height_m = source.width * source.res[0], source.height * source.res[1]
         pixel_m = max(max(width_m, height_m) / _LONGEST_SIDE, min(source.res))
         shape = math.ceil(height_m / pixel_m), math.ceil(width_m / pixel_m)
-        values = source.read(1, out_shape=shape, masked=True)
+        values = source.read(index + 1, out_shape=shape, masked=True)
     valid = values.compressed()
     places, colours, key = _classes(valid, band) if band.holds_classes else _scale(valid)
     pixels = np.full(shape, _TRANSPARENT, np.uint8)
@@ -65,7 +65,7 @@ def _classes(values: np.ndarray, band: Band) -> tuple[np.ndarray, list[str], lis
 
 def _scale(values: np.ndarray) -> tuple[np.ndarray, list[str], list[tuple[str, str]]]:
     low, high = np.percentile(values, [1, 99]) if values.size else (0, 1)
-    high = high if high > low else max(values.max(), low + 1)
+    high = high if high > low else low + 1
     colours = _palette("viridis", _TRANSPARENT)
     places = np.clip((values - low) / (high - low), 0, 1) * (_TRANSPARENT - 1)
     marks = np.linspace(0, 1, 5)

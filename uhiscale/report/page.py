@@ -40,6 +40,8 @@ def _cell(value: object) -> str:
 
 
 def _heading(name: str) -> str:
+    if name.isupper():
+        return name
     return _HEADINGS.get(name, name.replace("_percent", ", %").replace("_", " ").capitalize())
 
 

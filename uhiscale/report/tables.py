@@ -1,22 +1,82 @@
-"""Tables as CSV."""
+"""Tables as CSV and GeoPackage."""
 
 import csv
-import math
-from collections.abc import Mapping, Sequence
+import errno
+import io
+import shutil
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from uhiscale.atomic import replacing
 
-
-def write_csv(columns: Mapping[str, Sequence[object]], path: Path) -> None:
-    with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
-        rows = [list(columns), *zip(*columns.values(), strict=True)]
-        csv.writer(file, lineterminator="\n").writerows(map(_cell, row) for row in rows)
+Columns = Mapping[str, Any]
 
 
-def _cell(value: object) -> object:
-    if isinstance(value, float):
-        return "" if math.isnan(value) else f"{value:.10g}"
+def write_csv(parts: Iterable[Columns], path: Path) -> None:
+    """Write a table that comes in parts with the same columns. NaN is left empty."""
+    import pyarrow as pa
+    import pyarrow.csv
+
+    with replacing(path) as draft, draft.open("wb") as file:
+        for part in parts:
+            if not file.tell():
+                header = io.StringIO()
+                csv.writer(header, lineterminator="\n").writerow(map(_as_text, part))
+                file.write(header.getvalue().encode())
+            table = pa.table(
+                {name: pa.array(_tidy(own), from_pandas=True) for name, own in part.items()}
+            )
+            pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False))
+
+
+def join_csv(parts: Iterable[Path], path: Path) -> None:
+    """Put files with the same header end to end."""
+    with replacing(path) as draft, draft.open("wb") as file:
+        for part in parts:
+            with part.open("rb") as rows:
+                header = rows.readline()
+                file.write(b"" if file.tell() else header)
+                shutil.copyfileobj(rows, file)
+
+
+def write_geopackage(columns: Columns, shapes: np.ndarray, crs: str, path: Path) -> None:
+    import pyogrio.errors
+    import pyogrio.raw
+    import shapely
+
+    with replacing(path) as draft:
+        # GDAL insists on the suffix.
+        named = draft.with_suffix(".gpkg")
+        try:
+            pyogrio.raw.write(
+                named,
+                shapely.to_wkb(shapes, output_dimension=2),
+                [np.asarray(own) for own in columns.values()],
+                list(columns),
+                layer=path.stem,
+                geometry_type="MultiPolygon",
+                promote_to_multi=True,
+                crs=crs,
+            )
+            named.rename(draft)
+        except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
+            raise OSError(
+                errno.EIO, f"Writing failed; is the disk full? {error}", str(path)
+            ) from error
+        finally:
+            named.unlink(missing_ok=True)
+
+
+def _tidy(column: Any) -> Any:
+    values = np.asarray(column)
+    if values.dtype.kind in "OU":
+        return list(map(_as_text, values.tolist()))
+    return np.round(values, 10) if values.dtype == np.float64 else values
+
+
+def _as_text(value: str) -> str:
     # A spreadsheet would run a name that starts like a formula.
-    is_risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if is_risky else value
+    return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value

@@ -64,7 +64,7 @@ class _Burned(Layer):
 
     def __init__(self, burner: Burner, index: FeatureIndex) -> None:
         super().__init__(burner.grid, burner.bands)
-        self.burner, self.index = burner, index
+        self.burner, self.index, self.task_side = burner, index, CHUNK
 
     def _fill(self, window: Window, out: np.ndarray) -> None:
         for part in window.tiles(CHUNK):

@@ -30,9 +30,9 @@ class FeatureIndex:
         """The features whose bounds meet a window, in the order in which they were read."""
         stream = pa.memory_map(str(self.source)) if isinstance(self.source, Path) else self.source
         reader = pa.ipc.open_file(stream)
-        batches = [reader.get_batch(i) for i in np.flatnonzero(_meets(self.bounds, window))]
+        batches = [reader.get_batch(i) for i in np.flatnonzero(meets(self.bounds, window))]
         table = pa.Table.from_batches(batches, reader.schema)
-        table = table.filter(_meets(_matrix(table["bounds"]), window)).sort_by("order")
+        table = table.filter(meets(_matrix(table["bounds"]), window)).sort_by("order")
         return shapely.from_wkb(table["geometry"].to_numpy()), _matrix(table["values"])
 
 
@@ -64,7 +64,7 @@ def _write(
         for geometries, values in batches:
             bounds = shapely.bounds(geometries)
             seen += [_enclosing(bounds)] if len(bounds) else []
-            kept = np.flatnonzero(_meets(bounds, extent))
+            kept = np.flatnonzero(meets(bounds, extent))
             chunks = bounds[kept, 1] // CHUNK * (1 << 24) + bounds[kept, 0] // CHUNK
             by_chunk = np.argsort(chunks, kind="stable")
             for group in np.split(by_chunk, np.flatnonzero(np.diff(chunks[by_chunk])) + 1):
@@ -86,7 +86,7 @@ def _enclosing(bounds: np.ndarray) -> np.ndarray:
     return np.concatenate([bounds[:, :2].min(axis=0), bounds[:, 2:].max(axis=0)])
 
 
-def _meets(bounds: np.ndarray, window: Window) -> np.ndarray:
+def meets(bounds: np.ndarray, window: Window) -> np.ndarray:
     left, top, right, bottom = bounds.T
     across = (left <= window.right) & (right >= window.left)
     return np.asarray(across & (top <= window.bottom) & (bottom >= window.top))

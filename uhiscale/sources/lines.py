@@ -11,6 +11,7 @@ from uhiscale.raster.windows import Window
 from uhiscale.sources.burning import Burner
 from uhiscale.sources.feature_index import FeatureIndex
 from uhiscale.sources.vectors import LINES, POLYGONS, Features, VectorFile, in_cells, simple_parts
+from uhiscale.sources.zones import named_shapes
 
 
 class LineLengths(Burner):
@@ -36,17 +37,16 @@ def lengths_by_zone(
     lines: VectorFile, zones: VectorFile, grid: GeoBox, label: str | None = None
 ) -> dict[str, list[object]]:
     """Columns of a table with each zone's area and length of line, measured in the grid's CRS."""
-    field = zones.field(label) if label else zones.usual_field(("name", "zone", "district", "id"))
-    features = zones.read([field] if field else [])
+    names, shapes = named_shapes(zones, label)
     height, width = cell_size(grid)
 
     def in_metres(geometries: np.ndarray, file: VectorFile) -> np.ndarray:
         placed = in_cells(geometries, file.crs, grid)
         return np.asarray(shapely.transform(placed, lambda points: points * (width, height)))
 
-    areas, owners = simple_parts(in_metres(features.geometries, zones), POLYGONS)
+    areas, owners = simple_parts(in_metres(shapes, zones), POLYGONS)
     shapely.prepare(areas)
-    count = len(features.geometries)
+    count = len(shapes)
     lengths = np.zeros(count)
     for batch in lines.batches():
         parts, _ = simple_parts(in_metres(batch.geometries, lines), LINES)
@@ -55,7 +55,7 @@ def lengths_by_zone(
         pieces[cut] = shapely.intersection(pieces[cut], areas[area[cut]])
         lengths += np.bincount(owners[area], shapely.length(pieces), count)
     return {
-        "zone": (features.columns[field] if field else np.arange(1, count + 1)).tolist(),
+        "zone": names.tolist(),
         "area_km2": (np.bincount(owners, shapely.area(areas), count) / 1e6).tolist(),
         "length_m": lengths.tolist(),
     }

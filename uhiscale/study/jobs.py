@@ -1,5 +1,6 @@
 """Finding out what has become of a run, following it, and cancelling it."""
 
+import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,13 +9,17 @@ from pathlib import Path
 
 from uhiscale.cluster import slurm
 from uhiscale.cluster.base import job_name, logs_of
-from uhiscale.cluster.slurm import Job, SlurmError
+from uhiscale.cluster.slurm import Job
 from uhiscale.errors import UhiscaleError
 from uhiscale.study.status import STATE_FOLDER, RunStatus, Submission, cancel_request
 
 _CANCEL_PATIENCE_S = 90
 _LONGEST_POLL_S = 30
-_LONGEST_SILENCE_S = 600
+_CAUSES = {
+    "TIMEOUT": "It ran out of time.",
+    "OUT_OF_MEMORY": "It ran out of memory. Raise `memory` in the site profile.",
+    "NODE_FAIL": "Its node failed.",
+}
 
 
 @dataclass(frozen=True)
@@ -50,12 +55,9 @@ class Inspection:
         is_stopped = self.run and self.run.outcome == "stopped" and state in ("", "FAILED")
         if is_stopped or state == "CANCELLED" or cancel_request(self.output).exists():
             return "Cancelled. Run or submit it again to resume."
-        cause = {
-            "TIMEOUT": "It ran out of time.",
-            "OUT_OF_MEMORY": "It ran out of memory. Raise `memory` in the site profile.",
-            "NODE_FAIL": "Its node failed.",
-        }.get(state, "It was killed." if self.run else "Its job ended before the study began.")
-        return f"Failed: {cause} Run or submit it again to resume."
+        if not (self.run or state in _CAUSES):
+            return "Failed: Its job ended before the study began."
+        return f"Failed: {_CAUSES.get(state, 'It was killed.')} Run or submit it again to resume."
 
     def lines(self) -> Iterator[str]:
         yield self.headline
@@ -79,10 +81,10 @@ class Inspection:
 
 
 def outputs_in(folder: Path) -> list[Path]:
-    """The folder itself if it has been run into, or else those of an array's studies."""
+    """The folder itself if it has been run into, and those of an array's studies in it."""
     folder = folder.absolute()
-    found = [folder] if (folder / STATE_FOLDER).is_dir() else []
-    found = found or sorted(state.parent for state in folder.glob(f"*/{STATE_FOLDER}"))
+    found = [folder] * (folder / STATE_FOLDER).is_dir()
+    found += sorted(state.parent for state in folder.glob(f"*/{STATE_FOLDER}"))
     if not found:
         raise UhiscaleError(f"No study has been run or submitted into {folder}.")
     return found
@@ -90,7 +92,8 @@ def outputs_in(folder: Path) -> list[Path]:
 
 def inspect(output: Path, queue: Callable[[str], list[Job]] = slurm.jobs_named) -> Inspection:
     submission, driver = Submission.of(output), None
-    if submission:
+    # Results may have been copied to a machine with no SLURM.
+    if submission and shutil.which("squeue"):
         driver = next((job for job in queue(submission.name) if job.id == submission.job), None)
     # Read after the queue, so that a job seen to have ended has had its last word.
     run = RunStatus.of(output)
@@ -112,45 +115,42 @@ def inspect_all(outputs: Sequence[Path]) -> list[Inspection]:
 
 def follow(outputs: Sequence[Path], say: Callable[[str], None]) -> list[Inspection]:
     """Report each change until no study is waiting or running."""
-    shown: dict[Path, str] = {}
-    began = answered = time.monotonic()
+    shown, began = dict[Path, str](), time.monotonic()
     while True:
-        try:
-            found, answered = inspect_all(outputs), time.monotonic()
-        except SlurmError:
-            if time.monotonic() - answered > _LONGEST_SILENCE_S:
-                raise
-        else:
-            if not any(own.is_active for own in found):
-                return found
-            for own in found:
-                text = " | ".join(line for line in own.lines() if not line.startswith("Log"))
-                if shown.get(own.output) != text:
-                    say(f"{own.output.name}: {text}")
-                    shown[own.output] = text
+        found = inspect_all(outputs)
+        if not any(own.is_active for own in found):
+            return found
+        for own in found:
+            text = " | ".join(line for line in own.lines() if not line.startswith("Log"))
+            if shown.get(own.output) != text:
+                say(f"{own.output.name}: {text}")
+                shown[own.output] = text
         time.sleep(min(0.5 + (time.monotonic() - began) / 20, _LONGEST_POLL_S))
 
 
 def cancel(outputs: Sequence[Path]) -> int:
     """Stop the runs and all their jobs, wait until they are gone, and say how many there were."""
-    deadline, stopped = time.monotonic() + _CANCEL_PATIENCE_S, set()
-    while True:
-        jobs, active = [], []
-        for own in inspect_all(outputs):
-            # A driver that was killed may have left worker jobs, whatever its last word was.
-            has_logs = logs_of(own.output / STATE_FOLDER).exists()
-            workers = (
-                slurm.jobs_named(job_name(own.output / STATE_FOLDER, "workers")) if has_logs else []
-            )
-            live = [job.id for job in (own.driver, *workers) if job and not job.has_ended]
-            if live or own.is_active:
-                cancel_request(own.output).touch()
-                jobs += live
-                active.append(own.output)
-        stopped.update(active)
-        if not active:
-            return len(stopped)
+    deadline, stopped = time.monotonic() + _CANCEL_PATIENCE_S, len(outputs := _still_there(outputs))
+    while outputs:
         if time.monotonic() > deadline:
-            raise UhiscaleError(f"The run in {active[0]} has been told to stop, but has not yet.")
-        slurm.cancel(jobs)
+            raise UhiscaleError(f"The run in {outputs[0]} has been told to stop, but has not yet.")
         time.sleep(0.5)
+        outputs = _still_there(outputs)
+    return stopped
+
+
+def _still_there(outputs: Sequence[Path]) -> list[Path]:
+    """Tell what is left of some runs to stop, and list them."""
+    jobs, active = [], []
+    for own in inspect_all(outputs):
+        # By name as well, for jobs whose ID was lost with a driver or a `submit` that was killed.
+        state = own.output / STATE_FOLDER
+        roles = ("study", "workers") if logs_of(state).exists() else ()
+        named = [job for role in roles for job in slurm.jobs_named(job_name(state, role))]
+        live = [job.id for job in (own.driver, *named) if job and not job.has_ended]
+        if live or own.is_active:
+            cancel_request(own.output).touch()
+            jobs += live
+            active.append(own.output)
+    slurm.cancel(jobs)
+    return active

@@ -8,7 +8,6 @@ from uhiscale.raster.geotiff import write_geotiff
 from uhiscale.raster.layer import Band, Layer
 from uhiscale.raster.store import write_store
 from uhiscale.raster.tasks import map_tasks
-from uhiscale.raster.windows import TILE
 from uhiscale.report.findings import Findings, MapFigure, TableFigure
 from uhiscale.report.maps import draw_map
 from uhiscale.report.tables import write_csv
@@ -31,24 +30,36 @@ class Results:
     def path(self, file: str) -> Path:
         return self.folder / self.name / file
 
-    def store(self, layer: Layer, label: str = "compute", tile: int = TILE) -> Layer:
-        return write_store(layer, store_path(self.folder, self.name), label, tile)
+    def store(self, layer: Layer, label: str = "compute") -> Layer:
+        return write_store(layer, store_path(self.folder, self.name), label)
 
     def maps(self, layers: Mapping[str, Layer], titles: Sequence[str] = ()) -> None:
-        """Write GeoTIFFs and their pictures. The one named "" is the step's main map."""
-        files = [f"{self.name}/{name}.tif" if name else f"{self.name}.tif" for name in layers]
+        """Write GeoTIFFs, and pictures of their first bands. The one named "" is the main map."""
         titles = titles or [layer.bands[0].name for layer in layers.values()]
-        for layer, file in zip(layers.values(), files, strict=True):
-            if not (self.folder / file).exists():
-                write_geotiff(layer, self.folder / file, f"write {Path(file).name}")
-        items = list(zip((layer.bands[0] for layer in layers.values()), titles, files, strict=True))
-        self.findings.maps += map_tasks("", _draw, self.folder, items)
+        pictures = [
+            (layer.bands[0], title, self._geotiff(name, layer), 0)
+            for (name, layer), title in zip(layers.items(), titles, strict=True)
+        ]
+        self.findings.maps += map_tasks("", _draw, self.folder, pictures)
+
+    def map_of_bands(self, layer: Layer, titles: Mapping[int, str]) -> None:
+        """Write the main map, and pictures of the bands that have titles."""
+        file = self._geotiff("", layer)
+        pictures = [(layer.bands[index], title, file, index) for index, title in titles.items()]
+        self.findings.maps += map_tasks("", _draw, self.folder, pictures)
 
     def table(self, name: str, title: str, columns: dict[str, list[Any]], **look: Any) -> None:
-        write_csv(columns, self.path(f"{name}.csv"))
-        file = f"{self.name}/{name}.csv"
-        self.findings.tables.append(TableFigure(title=title, columns=columns, file=file, **look))
+        write_csv([columns], self.path(f"{name}.csv"))
+        self.findings.tables.append(
+            TableFigure.of(title, columns, file=f"{self.name}/{name}.csv", **look)
+        )
+
+    def _geotiff(self, name: str, layer: Layer) -> str:
+        file = f"{self.name}/{name}.tif" if name else f"{self.name}.tif"
+        if not (self.folder / file).exists():
+            write_geotiff(layer, self.folder / file, f"write {Path(file).name}")
+        return file
 
 
-def _draw(folder: Path, item: tuple[Band, str, str]) -> MapFigure:
-    return draw_map(folder / item[2], *item)
+def _draw(folder: Path, picture: tuple[Band, str, str, int]) -> MapFigure:
+    return draw_map(folder / picture[2], *picture)

@@ -21,7 +21,7 @@ from uhiscale.study.output import OutputFolder, Record
 from uhiscale.study.planning import PlannedStep, PlannedStudy, plan_study
 from uhiscale.study.progress import Reporter, reporter
 from uhiscale.study.provenance import provenance
-from uhiscale.study.status import RunStatus, cancel_request
+from uhiscale.study.status import RunStatus, Submission, cancel_request
 from uhiscale.study.walltime import Deadline, OutOfTimeError
 
 if TYPE_CHECKING:
@@ -86,6 +86,9 @@ def run_planned(
         OutputFolder.locked(planned.output, display.say) as folder,
         _recorded(planned, placement) as status,
     ):
+        # So that `status` and `cancel` find a job of the user's own while it is requeued.
+        if deadline and getattr(Submission.of(folder.path), "job", None) != deadline.job:
+            deadline.submission.write(folder.path)
         pending = [step.name for step in pending_steps(planned, folder)]
         status.finished_steps = [name for name in status.steps if name not in pending]
         for name, text in (files or {}).items():
@@ -143,13 +146,14 @@ def _compute(
 
     at_start = progress() if deadline else (0, 0)
 
-    def oversee() -> None:
-        if cancel_request(folder.path).exists():
-            raise CancelledError("The run was cancelled. Run it again to resume.")
-        if deadline:
-            deadline.check(lambda: progress() > at_start)
-
     with open_cluster(placement, folder.state, display.say) as cluster:
+
+        def oversee() -> None:
+            if cancel_request(folder.path).exists():
+                raise CancelledError("The run was cancelled. Run it again to resume.")
+            if deadline:
+                deadline.check(lambda: cluster.is_only_queued() or progress() > at_start)
+
         Execution(folder, cluster, display, status, oversee).run(planned.steps)
     return cluster.cores
 

@@ -54,7 +54,7 @@ class Size:
         return timedelta(minutes=10 * math.ceil(seconds / 600 + 0.5))
 
     def lines(self) -> Iterator[str]:
-        yield f"Cells: {self.extent.cells:,}, in {self.extent.chunks:,} tiles of {CHUNK} × {CHUNK}"
+        yield f"Cells: {self.extent.cells:,}; tiles of {CHUNK} × {CHUNK}: {self.extent.chunks:,}"
         yield f"Disk: up to {_amount(self.disk)}"
         yield f"Memory: about {_amount(self.worker_memory)} for each worker"
         yield f"Work: about {max(self.core_seconds / 60, 1):,.0f} core-minutes"
@@ -76,7 +76,9 @@ class Size:
             yield f"warning: Only {_amount(free)} of disk is free."
         if site:
             each, workers = site.memory // site.workers_per_node, site.jobs * site.workers_per_node
-            yield f"Site: {site.way} mode, up to {workers} workers with {_amount(each)} each"
+            yield f"Site: {site.way} mode; workers: up to {workers}, with {_amount(each)} each"
+            if each < self.worker_memory:
+                yield "warning: That is less than a worker may need. Raise `memory`."
             if site.workers_per_node < site.cores:
                 yield "warning: Some cores will idle, as each worker needs 1 GiB. Raise `memory`."
             if site.walltime < self.walltime(workers):

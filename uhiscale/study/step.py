@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
+import numpy as np
+import shapely
 from odc.geo.geobox import GeoBox
 from pydantic import Field
 
@@ -13,10 +15,12 @@ from uhiscale.config.settings import Crs, Settings
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.raster.align import align
 from uhiscale.raster.classes import with_legend
+from uhiscale.raster.grid import grid_for, rim, shared_window
 from uhiscale.raster.layer import Band, Layer
 from uhiscale.raster.store import StoredLayer
 from uhiscale.report.findings import Findings
 from uhiscale.sources.polygons import Clipped
+from uhiscale.sources.vectors import in_cells
 from uhiscale.study.area import Area
 from uhiscale.study.results import Results, store_path
 
@@ -60,9 +64,28 @@ class Context:
     def aligned(self, name: str) -> Layer:
         return align(self.layer(name), self.grid)
 
+    def is_readable(self, name: str) -> bool:
+        """Whether a step's layer can be read while planning."""
+        return choose(name, self.layers, "step") not in self.unwritten
+
+    def on_own_lattice(self, layer: Layer) -> Layer:
+        """A layer within the study's area, in its own cells if they are in true metres."""
+        if layer.grid == self.grid:
+            return self.clipped(layer)
+        # A majority would favour large classes, and count a cell that is barely covered in full.
+        grid = grid_for([layer.grid], (rim(self.grid), self.grid.crs))
+        grid = grid[shared_window(grid, layer.grid).slices()]
+        outline = self.area.outline
+        if outline is None:
+            outline = np.array([shapely.box(0, 0, self.grid.width, self.grid.height)])
+        placed = shapely.transform(
+            outline, lambda cells: np.column_stack(self.grid.affine @ tuple(cells.T))
+        )
+        return Clipped(align(layer, grid, "nearest"), in_cells(placed, self.grid.crs, grid))
+
     def with_legend(self, name: str) -> Layer:
         layer = self.layer(name)
-        if not layer.bands[0].legend and choose(name, self.layers, "step") in self.unwritten:
+        if not layer.bands[0].legend and not self.is_readable(name):
             raise UhiscaleError(
                 f"The classes of {name!r} are not known yet. List them in `classes`."
             )
@@ -72,9 +95,9 @@ class Context:
         """A layer on the grid, blank beyond the study's outline."""
         return layer if self.area.outline is None else Clipped(layer, self.area.outline)
 
-    def stored(self, bands: Sequence[Band]) -> Layer:
+    def stored(self, bands: Sequence[Band], grid: GeoBox | None = None) -> Layer:
         """What this step's store will hold."""
-        return StoredLayer(store_path(self.output, self.name), self.grid, bands)
+        return StoredLayer(store_path(self.output, self.name), grid or self.grid, bands)
 
 
 class Step(Settings, ABC):

@@ -2,6 +2,7 @@
 
 import os
 import time
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +16,8 @@ from uhiscale.errors import UhiscaleError
 from uhiscale.study.jobs import inspect
 from uhiscale.study.output import OutputFolder
 from uhiscale.study.planning import PlannedStudy
-from uhiscale.study.runner import pending_steps, plan_file
-from uhiscale.study.status import STATE_FOLDER, Submission
+from uhiscale.study.runner import REPORT, pending_steps, plan_file
+from uhiscale.study.status import STATE_FOLDER, Submission, cancel_request
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,8 @@ class Batch:
     site_file: Path
     site: Site
     # Passed on to `uhiscale run`.
-    options: Sequence[str] = ()
+    options: Sequence[str]
+    has_work: bool
 
     @classmethod
     def plan(
@@ -49,27 +51,39 @@ class Batch:
             ]
         else:
             planned = [plan_file(study, output, crs) for study in studies]
-        outputs = [study.output for study in planned]
+        outputs, has_work = [study.output for study in planned], False
         for study in planned:
             if outputs.count(study.output) > 1:
                 raise UhiscaleError(f"Two studies would write to {study.output}. Rename one.")
-            pending_steps(study, OutputFolder(study.output))
+            if (
+                pending_steps(study, OutputFolder(study.output))
+                or not (study.output / REPORT).exists()
+            ):
+                has_work = True
         options = (["--crs", crs] if crs else []) + ["--dashboard"] * dashboard
-        return cls(planned, site_file, site, options)
+        return cls(planned, site_file, site, options, has_work)
 
     @property
     def _state(self) -> Path:
         return self.studies[0].output / STATE_FOLDER
 
+    @property
+    def name(self) -> str:
+        return job_name(self._state, "study" if len(self.studies) == 1 else "array")
+
+    @property
+    def _site_copy(self) -> Path:
+        return self._state / f"site-{zlib.crc32(self.site_file.read_bytes()):08x}.yaml"
+
     def scripts(self) -> dict[str, str]:
         """The script to queue, and the one that it would queue in turn for its workers."""
         site, options = self.site, list(self.options)
         if site.way == "elastic":
-            options += ["--site", str(self._state / "site.yaml")]
+            options += ["--site", str(self._site_copy)]
         elif site.way == "allocation" and site.interface:
             options += ["--interface", site.interface]
         runs = [(Path(os.path.abspath(s.study.document.path)), s.output) for s in self.studies]
-        scripts = {"driver": driver_script(site, job_name(self._state, "study"), runs, options)}
+        scripts = {"driver": driver_script(site, self.name, runs, options)}
         if site.way == "elastic":
             name = job_name(self._state, "workers")
             scripts["workers"] = worker_script(site, name, self._state / "access-KEY", "TAG")
@@ -88,11 +102,17 @@ class Batch:
         self.verdict()
         for study in self.studies:
             (study.output / STATE_FOLDER).mkdir(parents=True, exist_ok=True)
+            cancel_request(study.output).unlink(missing_ok=True)
         # A copy, so that editing the profile does not change a job that is waiting.
-        with replacing(self._state / "site.yaml") as draft:
+        with replacing(self._site_copy) as draft:
             draft.write_bytes(self.site_file.read_bytes())
-        logs, name, queued = logs_of(self._state), job_name(self._state, "study"), time.time()
-        job = slurm.submit(self.scripts()["driver"], logs)
+        logs, name, queued = logs_of(self._state), self.name, time.time()
+        try:
+            job = slurm.submit(self.scripts()["driver"], logs)
+        except (KeyboardInterrupt, SystemExit):
+            # SLURM may have taken the job, and no one has its ID.
+            slurm.cancel_named(name)
+            raise
         for index, study in enumerate(self.studies):
             own = f"{job}_{index}" if len(self.studies) > 1 else job
             Submission(job=own, name=name, log=logs / f"{own}.log", queued=queued).write(

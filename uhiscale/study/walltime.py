@@ -1,6 +1,7 @@
 """Surviving a batch job's time limit."""
 
 import math
+import os
 import signal
 import time
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from collections.abc import Callable
 from uhiscale.cluster import slurm
 from uhiscale.cluster.site import parse_duration
 from uhiscale.errors import UhiscaleError
+from uhiscale.study.status import Submission
 
 
 class OutOfTimeError(UhiscaleError):
@@ -21,15 +23,17 @@ class Deadline:
         if not (job := slurm.own_job()):
             raise UhiscaleError("--requeue works only inside a SLURM batch job.")
         self.job, self.moment = job.id, math.inf
+        name, log = os.environ["SLURM_JOB_NAME"], slurm.log_of(job.id)
+        self.submission = Submission(job=job.id, name=name, log=log, queued=time.time())
         if job.time_left[:1].isdigit():
             left = parse_duration(job.time_left).total_seconds()
             self.moment = time.monotonic() + left - min(max(left / 20, 10), 300)
         signal.signal(signal.SIGUSR1, lambda *_: setattr(self, "moment", 0))
 
-    def check(self, has_progressed: Callable[[], bool]) -> None:
+    def check(self, may_go_on: Callable[[], bool]) -> None:
         if time.monotonic() < self.moment:
             return
-        if has_progressed():
+        if may_go_on():
             raise OutOfTimeError(
                 f"Job {self.job} is near its time limit. It is requeued to resume."
             )

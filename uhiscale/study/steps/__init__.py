@@ -5,6 +5,7 @@ from uhiscale.study.steps.calculate import Calculate
 from uhiscale.study.steps.focal import FocalStep
 from uhiscale.study.steps.landsat import Landsat
 from uhiscale.study.steps.lcz import Lcz
+from uhiscale.study.steps.metrics import Metrics
 from uhiscale.study.steps.raster import Raster
 from uhiscale.study.steps.reclassify import Reclassify
 from uhiscale.study.steps.vectors import BuildingsStep, Lines, Polygons
@@ -19,5 +20,6 @@ _KINDS: tuple[type[Step], ...] = (
     Reclassify,
     FocalStep,
     Lcz,
+    Metrics,
 )
 KINDS = {step.do: step for step in _KINDS}

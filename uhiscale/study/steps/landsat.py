@@ -82,6 +82,6 @@ class Landsat(ReadsFiles, LayerStep):
         findings = Findings(
             summary=[f"Scenes: {len(scenes)}. Bands: {len(layer.bands)}."],
             warnings=warnings,
-            tables=[TableFigure(title="Scenes", columns=columns)],
+            tables=[TableFigure.of("Scenes", columns)],
         )
         return Plan(layer, [file for scene in scenes for file in scene.files], findings)

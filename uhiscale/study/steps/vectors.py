@@ -7,7 +7,6 @@ from pydantic import Field
 
 from uhiscale.config.settings import InputPath, Length
 from uhiscale.raster.tasks import map_tasks
-from uhiscale.raster.windows import CHUNK
 from uhiscale.report.findings import Findings
 from uhiscale.sources.buildings import STOREY_M, Beyond, Buildings
 from uhiscale.sources.burning import Burner
@@ -39,7 +38,7 @@ class _VectorStep(ReadsFiles, Step):
         def work(results: Results) -> None:
             index: list[Path] = [results.scratch / "features.arrow"]
             [layer] = map_tasks("read", Burner.layer, burner, index)
-            stored = results.store(layer, "burn", CHUNK)
+            stored = results.store(layer, "burn")
             if self.save:
                 results.maps({"": context.clipped(stored)})
             self.tables(burner, results)

@@ -1,0 +1,158 @@
+"""Landscape metrics of xarray land cover."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from uhiscale.api.reading import listed
+from uhiscale.errors import choose
+from uhiscale.landscape.cover import as_cover, joins_corners
+from uhiscale.landscape.formulas import BOTH, METRICS, Level, metric_names
+from uhiscale.landscape.grid import GridMetrics
+from uhiscale.landscape.maps import Outputs
+from uhiscale.landscape.reach import Columns
+from uhiscale.landscape.windows import WindowMetrics
+from uhiscale.landscape.zones import measure_zones
+from uhiscale.raster.arrays import ArrayLayer, coordinates_of, data_of
+from uhiscale.raster.classes import count_classes
+from uhiscale.raster.grid import cell_size, metres, parse_crs
+from uhiscale.raster.layer import Layer
+from uhiscale.raster.tasks import on_threads
+from uhiscale.sources.paths import one_path
+from uhiscale.sources.zones import Zones, distinct_names, open_zones, polygon_zones, raster_zones
+
+Names = str | Sequence[str]
+
+
+def landscape_metrics(
+    cover: xr.DataArray,
+    metrics: Names | None = None,
+    level: str = "landscape",
+    *,
+    neighbours: int = 8,
+) -> pd.DataFrame:
+    """FRAGSTATS' metrics of the whole, all by default: one row, or one for each class."""
+    return zone_metrics(cover, None, metrics, level, neighbours=neighbours)
+
+
+def zone_metrics(
+    cover: xr.DataArray,
+    zones: Any,
+    metrics: Names | None = None,
+    level: str = "landscape",
+    *,
+    neighbours: int = 8,
+    zone_field: str | None = None,
+) -> pd.DataFrame:
+    """The same for each zone of a file, a GeoDataFrame or a DataArray of codes."""
+    layer, own = _cover(cover), _level(level)
+    names = metric_names(None if metrics is None else listed(metrics), [own])
+    measured = measure_zones(
+        layer, names, joins_corners(neighbours), _zones(zones, layer, zone_field)
+    )
+    return pd.DataFrame(measured.table(names, own))
+
+
+def patch_metrics(
+    cover: xr.DataArray, zones: Any = None, *, neighbours: int = 8, zone_field: str | None = None
+) -> pd.DataFrame:
+    """A row for each patch, with its centroid. The table is gathered on this machine's threads."""
+    layer, parts = _cover(cover), list[Columns]()
+    with on_threads():
+        own = _zones(zones, layer, zone_field)
+        measure_zones(layer, [], joins_corners(neighbours), own, lambda part, _: parts.append(part))
+    table = pd.DataFrame(
+        {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    )
+    return table.sort_values(["zone", "patch"] if own else "patch", ignore_index=True)
+
+
+def grid_metrics(
+    cover: xr.DataArray,
+    metrics: Names,
+    size_m: float | str,
+    level: str = "landscape",
+    *,
+    neighbours: int = 8,
+    classes: Sequence[int] | None = None,
+) -> xr.Dataset:
+    """A variable for each metric, on a grid of `size_m` whose cells are each a landscape.
+
+    `level="class"` adds a `class` dimension: `classes`, or else all that occur. A metric that
+    has only one level comes at that level.
+    """
+    layer = _cover(cover)
+    outputs = _outputs(layer, metrics, level, classes)
+    return _dataset(
+        GridMetrics(layer, metres(size_m), outputs, joins_corners(neighbours)), outputs, cover
+    )
+
+
+def window_metrics(
+    cover: xr.DataArray,
+    metrics: Names,
+    size_m: float | str,
+    level: str = "landscape",
+    *,
+    shape: str = "square",
+    stride_m: float | str | None = None,
+    neighbours: int = 8,
+    classes: Sequence[int] | None = None,
+) -> xr.Dataset:
+    """The same for a window `size_m` across around each cell, or around one every `stride_m`."""
+    layer, stride = _cover(cover), metres(stride_m) if stride_m else None
+    outputs = _outputs(layer, metrics, level, classes)
+    windows = WindowMetrics(
+        layer, metres(size_m), outputs, joins_corners(neighbours), shape, stride
+    )
+    return _dataset(windows, outputs, cover)
+
+
+def _cover(cover: xr.DataArray) -> Layer:
+    layer = ArrayLayer(
+        cover, True if getattr(cover, "attrs", {}).get("kind") == "classes" else None
+    )
+    cell_size(layer.grid)
+    return as_cover(layer, str(cover.name or "The array"), layer.extent)
+
+
+def _level(level: str) -> Level:
+    return "class" if choose(level, BOTH, "level") == "class" else "landscape"
+
+
+def _zones(zones: Any, cover: Layer, field: str | None) -> Zones | None:
+    if zones is None:
+        return None
+    if isinstance(zones, xr.DataArray):
+        return raster_zones(ArrayLayer(zones, classes=False), cover.grid)
+    if not isinstance(zones, pd.DataFrame):
+        return open_zones(one_path(zones), cover.grid, field)
+    names = zones[choose(field, zones.columns, "column")] if field else zones.index
+    shapes, crs = np.asarray(zones.geometry), parse_crs(zones.crs)
+    return polygon_zones(shapes, crs, distinct_names(names.to_numpy()), cover.grid, "The frame")
+
+
+def _outputs(cover: Layer, metrics: Names, level: str, classes: Sequence[int] | None) -> Outputs:
+    names = metric_names(listed(metrics), BOTH)
+    return Outputs.of(names, [_level(level)], lambda: listed(classes) or list(count_classes(cover)))
+
+
+def _dataset(layer: Layer, outputs: Outputs, cover: xr.DataArray) -> xr.Dataset:
+    data = data_of(layer, lazy=bool(cover.chunks))
+    result = xr.Dataset(coords=coordinates_of(layer.grid))
+    for name in outputs.metrics:
+        own = [index for index, item in enumerate(outputs.items) if item.metric == name]
+        attributes = {
+            "long_name": METRICS[name].title,
+            "units": METRICS[name].units,
+            "kind": "quantity",
+        }
+        if outputs.items[own[0]].code is None:
+            result[name] = ("y", "x"), data[own[0]], attributes
+        else:
+            result["class"] = [outputs.items[index].code for index in own]
+            result[name] = ("class", "y", "x"), data[own[0] : own[-1] + 1], attributes
+    return result

@@ -1,0 +1,1 @@
+"""Landscape metrics, as FRAGSTATS defines them."""

@@ -1,0 +1,58 @@
+"""Land cover that is fit to be measured."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from uhiscale.errors import UhiscaleError
+from uhiscale.kernels.codes import number_codes
+from uhiscale.raster.classes import MOST_CLASSES, MOST_GUESSED_CLASSES, sample_patches
+from uhiscale.raster.layer import Layer, Stack
+from uhiscale.raster.windows import Window
+
+_REMEDY = "Reclassify it, or if its values really are classes, say that its `kind` is classes."
+
+
+def as_cover(layer: Layer, name: str, within: Window | None) -> Layer:
+    """One band, marked as classes. Its values `within` a window, if given, must look like them."""
+    if len(layer.bands) > 1:
+        raise UhiscaleError(f"{name} has {len(layer.bands)} bands; land cover has one. Choose it.")
+    band = layer.bands[0]
+    if not band.holds_classes:
+        is_measured = band.units not in ("", "1")
+        if is_measured or (within and _is_continuous(sample_patches(layer, within))):
+            raise UhiscaleError(f"{name} is a continuous quantity, not land cover. {_REMEDY}")
+    return Stack([layer], [replace(band, holds_classes=True)])
+
+
+def joins_corners(neighbours: int) -> bool:
+    if neighbours not in (4, 8):
+        raise UhiscaleError(f"Patches join by 4 or 8 neighbours, not {neighbours!r}.")
+    return neighbours == 8
+
+
+def read_classes(cover: Layer, window: Window) -> tuple[np.ndarray, np.ndarray]:
+    """The codes in a window, and each cell's place among them, or -1."""
+    codes, places = number_codes(cover.read(window)[0])
+    if len(codes) > MOST_CLASSES or not np.array_equal(codes, np.round(codes)):
+        raise UhiscaleError(
+            f"{cover.bands[0].name} is not land cover: that has whole numbers, and at most "
+            f"{MOST_CLASSES:,} of them. Reclassify it."
+        )
+    return codes.astype(np.int64), places
+
+
+def _is_continuous(patches: list[np.ndarray]) -> bool:
+    """Whole numbers are continuous if they are many, change often, and change by small steps."""
+    values = np.concatenate([patch[~np.isnan(patch)] for patch in patches])
+    if not np.array_equal(values, np.round(values)):
+        return True
+    if len(np.unique(values)) <= MOST_GUESSED_CLASSES:
+        return False
+    steps = np.concatenate([np.abs(np.diff(patch)).ravel() for patch in patches])
+    # A wide plain of one value, such as 0 % in the countryside, says nothing.
+    busiest = max(np.mean(np.diff(patch) ** 2 > 0) for patch in patches if patch.shape[1] > 1)
+    at_random = np.abs(values - np.random.default_rng(0).permutation(values))
+    return bool(
+        busiest > 0.4 and np.median(steps[steps > 0]) < 0.6 * np.median(at_random[at_random > 0])
+    )
