@@ -73,11 +73,13 @@ def our_grid() -> Callable[[], Any]:
 def peer_grid() -> Callable[[], Any]:
     """Slices of one array, which is faster than pylandstats' own ZonalGridAnalysis."""
     cells, names = cover().values.astype(np.uint8), ["CA", "PLAND", "LPI", "ED", "MESH"]
-    peer_landscape(cells[:50, :50]).compute_class_metrics_df([PYLANDSTATS[n] for n in names])
+    peer_landscape(cells[:50, :50]).compute_class_metrics_df(
+        metrics=[PYLANDSTATS[n] for n in names]
+    )
 
     def of_cell(top: int, left: int) -> pd.DataFrame:
         own = peer_landscape(cells[top : top + GRID_CELLS, left : left + GRID_CELLS])
-        table = own.compute_class_metrics_df([PYLANDSTATS[n] for n in names]).set_axis(
+        table = own.compute_class_metrics_df(metrics=[PYLANDSTATS[n] for n in names]).set_axis(
             names, axis=1
         )
         shares = table.PLAND / 100
@@ -95,19 +97,27 @@ def grids_agree(mine: Any, theirs: pd.DataFrame) -> str:
     return require(np.allclose(np.transpose(own), theirs[SIX].astype(float), 1e-5, 1e-6), "equal")
 
 
-def our_whole() -> Callable[[], Any]:
-    houston = cover()
-    return lambda: [
-        uhiscale.landscape_metrics(houston, own, level) for level, own in LEVELS.items()
-    ]
+def whole_case(side: int | None) -> tuple[Any, dict[str, list[str]]]:
+    """pylandstats' time for ENN grows with the square of the area, so only a corner has it."""
+    levels = {key: [n for n in own if side or "ENN" not in n] for key, own in LEVELS.items()}
+    return cover()[:side, :side], levels
 
 
-def peer_whole() -> Callable[[], Any]:
-    cells = cover().values.astype(np.uint8)
-    by_class, overall = ([PYLANDSTATS[name] for name in own] for own in LEVELS.values())
+def our_whole(side: int | None) -> Callable[[], Any]:
+    houston, levels = whole_case(side)
+    return lambda: [uhiscale.landscape_metrics(houston, own, key) for key, own in levels.items()]
+
+
+def peer_whole(side: int | None) -> Callable[[], Any]:
+    houston, levels = whole_case(side)
+    cells = houston.values.astype(np.uint8)
+    by_class, overall = ([PYLANDSTATS[name] for name in own] for own in levels.values())
 
     def work(own: Any) -> list[pd.DataFrame]:
-        return [own.compute_class_metrics_df(by_class), own.compute_landscape_metrics_df(overall)]
+        return [
+            own.compute_class_metrics_df(metrics=by_class),
+            own.compute_landscape_metrics_df(metrics=overall),
+        ]
 
     work(peer_landscape(cells[:50, :50]))
     return lambda: work(peer_landscape(cells))
@@ -153,7 +163,7 @@ def r_li(module: str, side: int) -> Callable[[], None]:
     return lambda: grass(GRASS_HOME / "houston/PERMANENT", "--exec", f"r.li.{module}", *arguments)
 
 
-def windows_agree(mine: np.ndarray, _: None) -> str:
+def windows_agree(boundary: float, mine: np.ndarray, _: None) -> str:
     path = GRASS_HOME / "result.tif"
     grass(
         GRASS_HOME / "houston/PERMANENT", "--exec", "r.out.gdal", "input=result", f"output={path}"
@@ -163,7 +173,8 @@ def windows_agree(mine: np.ndarray, _: None) -> str:
     # GRASS leaves out the windows that do not fit.
     fitting = ~np.isnan(theirs)
     return require(
-        fitting.mean() > 0.9 and np.allclose(mine[fitting], theirs[fitting], 1e-5, 1e-6), "equal"
+        fitting.mean() > 0.9 and np.allclose(mine[fitting] + boundary, theirs[fitting], 1e-5, 1e-6),
+        "equal",
     )
 
 
@@ -176,13 +187,15 @@ def rows() -> Iterator[Row]:
         grids_agree,
         200,
     )
-    yield race(
-        "Whole landscape, 30 metrics",
-        Contender("", our_whole, 2),
-        peer("pylandstats", peer_whole),
-        wholes_agree,
-        20,
-    )
+    for case, corner in (
+        ("Whole landscape, 27 metrics", None),
+        ("The same and ENN, 400 × 400", 400),
+    ):
+        mine, theirs = (
+            Contender("", partial(our_whole, corner)),
+            peer("pylandstats", partial(peer_whole, corner)),
+        )
+        yield race(case, mine, theirs, wholes_agree, 20)
     for names, module, side, target in (
         (["SHDI"], "shannon", 33, 500),
         (["ED"], "edgedensity", 33, 300),
@@ -194,7 +207,8 @@ def rows() -> Iterator[Row]:
             # GRASS joins patches by their sides only.
             Contender("", partial(our_window, names, side, 4), 2 if module == "patchnum" else 5),
             peer(f"`r.li.{module}`", partial(r_li, module, side)),
-            windows_agree,
+            # GRASS counts a window's own boundary as edge.
+            partial(windows_agree, 4e4 / (side * 30) * (names == ["ED"])),
             target,
         )
     names = ["SHDI", "SHEI", "SIDI", "PR", "ED", "LSI", "AI", "PLADJ"]

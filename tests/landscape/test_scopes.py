@@ -200,6 +200,13 @@ def test_overlapping_one_class_and_empty_polygons(tmp_path):
     ]
 
 
+def test_windows_along_a_wide_raster():
+    cover = random_cover(4, (9, 1200))
+    maps = uhiscale.window_metrics(array(cover), IN_WINDOWS["landscape"], 210)
+    for column in (63, 64, 65, 700, 1023, 1024, 1190):
+        check(maps.isel(y=4, x=column), cover[1:8, column - 3 : column + 4], "landscape")
+
+
 def test_hundreds_of_classes():
     cover = np.random.default_rng(0).integers(0, 300, (25, 25)).astype(float) * 7000
     names = ["PR", "SHDI", "CONTAG", "IJI", "NP", "ED"]

@@ -93,3 +93,23 @@ def sift(_typing: Any, keys: Any, masks: Any, _start: Any, _negative: Any, _targ
         return builder.zext(builder.ctpop(builder.bitcast(chosen, ir.IntType(SIFTED))), start.type)
 
     return types.intp(keys, masks, types.intp, types.boolean, types.intp), generate
+
+
+@intrinsic
+def accumulate(_typing: Any, values: Any, _start: Any, _carried: Any) -> Any:
+    """Turn 64 integers into their running total from `carried`, and return the last."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        array, start, carried = arguments
+        address = _vector_at(context, builder, values, array, start)
+        totals = builder.load(address, align=1)
+        zeros, index = ir.Constant(totals.type, None), ir.IntType(32)
+        for shift in (1 << power for power in range(LANES.bit_length() - 1)):
+            earlier = [lane - shift if lane >= shift else LANES for lane in range(LANES)]
+            order = ir.Constant(ir.VectorType(index, LANES), earlier)
+            totals = builder.add(totals, builder.shuffle_vector(totals, zeros, order))
+        totals = builder.add(totals, _repeated(builder, carried))
+        builder.store(totals, address, align=1)
+        return builder.extract_element(totals, index(LANES - 1))
+
+    return values.dtype(values, types.intp, values.dtype), generate

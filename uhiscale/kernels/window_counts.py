@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uhiscale.kernels.compile import inner_kernel, kernel
+from uhiscale.kernels.lanes import LANES, accumulate
 
 _X_LOG_X = np.arange(1 << 16) * np.log(np.maximum(np.arange(1 << 16), 1))
 
@@ -75,8 +76,13 @@ def _along(columns: np.ndarray, width: int, stride: int, out: np.ndarray) -> Non
     if stride == 1:
         later = out[1:]
         for column in range(len(later)):
-            total += entering[column] - columns[column]
-            later[column] = total
+            later[column] = entering[column] - columns[column]
+        whole_runs, total = len(out) // LANES * LANES, 0
+        for start in range(0, whole_runs, LANES):
+            total = accumulate(out, start, total)
+        for column in range(whole_runs, len(out)):
+            total += out[column]
+            out[column] = total
         return
     for window in range(1, len(out)):
         for column in range((window - 1) * stride, window * stride):

@@ -43,8 +43,9 @@ class GridMetrics(Layer):
         self.task_side = max(round(TILE * math.sqrt(cell[0] * cell[1]) / size_m), 1)
 
     def _fill(self, window: Window, out: np.ndarray) -> None:
-        for block in window.tiles(min(self.task_side, _LONGEST_SIDE)):
-            self._fill_block(block, out[:, *block.slices(window)])
+        # Half a task's side keeps a block's runs in the cache.
+        for block in Window(0, 0, *window.shape).tiles(min(-(-self.task_side // 2), _LONGEST_SIDE)):
+            self._fill_block(block.moved(*window[:2]), out[:, *block.slices()])
 
     def _fill_block(self, block: Window, out: np.ndarray) -> None:
         rows, columns = (

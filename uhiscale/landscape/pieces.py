@@ -47,6 +47,8 @@ class Survey:
     # How many of the sums over patches are needed.
     sums: int
     zoning: Zoning | None = None
+    # With a single tile, no patch is a piece.
+    is_one_tile: bool = False
 
     def ids(self, patches: np.ndarray) -> np.ndarray:
         """A patch is named by its first cell in reading order, counted from 1."""
@@ -98,6 +100,7 @@ class Summary(NamedTuple):
 
 class Labelled:
     def __init__(self, survey: Survey, tile: Window) -> None:
+        self.is_alone = survey.is_one_tile
         self.codes, self.classes = read_classes(survey.cover, tile)
         self.zones, self.cells = np.zeros(1, np.int64), self.classes
         if survey.zoning:
@@ -112,9 +115,11 @@ class Labelled:
     @cached_property
     def border(self) -> list[np.ndarray]:
         """The patch at each cell of the top, bottom, left and right."""
-        starts, lengths = self.runs.row_starts, self.runs.ends - self.runs.starts
+        if self.is_alone:
+            return [self.labels[:0]] * 4
+        runs, starts = self.runs, self.runs.row_starts
         rows = (slice(*starts[:2]), slice(*starts[-2:]))
-        across = [np.repeat(self.labels[row], lengths[row]) for row in rows]
+        across = [np.repeat(self.labels[row], runs.ends[row] - runs.starts[row]) for row in rows]
         return [*across, self.labels[starts[:-1]], self.labels[starts[1:] - 1]]
 
     @cached_property

@@ -100,7 +100,7 @@ def take_tally(
     run: Callable[..., list[Any]] = map_resumable,
 ) -> Tally:
     """Count the tiles of a rectangle, given in reading order. `sink` gets the patch table."""
-    first = replace(survey, sums=min(survey.sums, SHAPE_SUMS))
+    first = replace(survey, sums=min(survey.sums, SHAPE_SUMS), is_one_tile=len(tiles) == 1)
     summaries: list[Summary] = run(f"patches{label}", summarise, first, tiles, Summary)
     joined = join_pieces(survey, tiles, summaries)
     keys, places = np.unique(joined.keys, return_inverse=True)

@@ -24,7 +24,7 @@ from uhiscale.raster.layer import Layer
 from uhiscale.raster.windows import TILE, Window
 
 # Windows are counted in blocks whose counts stay in the cache.
-_BLOCK_WINDOWS = 1 << 15
+_BLOCK_WINDOWS = 1 << 16
 _BLOCK_VALUES = 1 << 22
 
 
