@@ -77,7 +77,7 @@ def test_the_whole_and_its_patches_in_any_tiles(seed, height, width, tile, neigh
 
 @settings(max_examples=30)
 @given(
-    seeds, st.integers(0, 6), st.sampled_from(["square", "round"]), st.integers(1, 3), rules, cells
+    seeds, st.integers(1, 6), st.sampled_from(["square", "round"]), st.integers(1, 3), rules, cells
 )
 def test_a_window_is_the_landscape_of_its_cut_out(seed, radius, shape, stride, neighbours, cell):
     cover, size = random_cover(seed, (19, 16)), 60 * radius + 30
@@ -236,6 +236,11 @@ def test_bad_requests():
         (lambda: uhiscale.landscape_metrics(cover, "PLAND"), "only at class level"),
         (lambda: uhiscale.grid_metrics(cover, "SHDII", 90), "Did you mean 'SHDI'"),
         (lambda: uhiscale.grid_metrics(cover, "NP", 9), "finer than the cover"),
+        (lambda: uhiscale.landscape_metrics(cover + 2**31), "cannot be told apart"),
+        (lambda: uhiscale.zone_metrics(cover, cover + 48_201_001), "cannot be told apart"),
+        (lambda: uhiscale.zone_metrics(cover, pd.DataFrame()), "with a CRS"),
+        (lambda: uhiscale.window_metrics(cover, "NP", 30), "single cell"),
+        (lambda: uhiscale.landscape_metrics(array(np.arange(60)[:, None])), "continuous"),
         (lambda: uhiscale.landscape_metrics(cover / 7), "continuous"),
         (lambda: uhiscale.landscape_metrics(cover, neighbours=6), "4 or 8"),
         (lambda: uhiscale.landscape_metrics(cover.rio.write_crs(2278)), "metric_grid"),

@@ -49,7 +49,7 @@ def test_special_values_are_resolved_before_averaging(tmp_path, product, values,
 
 def test_nlcd_cover_loses_its_undeclared_fill(data):
     path = data / "nlcd/philadelphia_landcover_2021.tif"
-    assert uhiscale.open_raster(path).min() == 0
+    assert uhiscale.open_raster(path).min() == 11
     assert uhiscale.open_raster(path, product="nlcd-landcover").min() == 11
 
 

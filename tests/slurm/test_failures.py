@@ -100,7 +100,7 @@ def test_a_slow_queue_is_waiting_and_no_ending_leaves_a_job(
     with subprocess.Popen(
         arguments + ["--wait"] * (verb == "submit"), stderr=subprocess.PIPE, text=True
     ) as driver:
-        assert "Waiting in the queue" in driver.stderr.readline()
+        assert any("Waiting in the queue" in line for line in driver.stderr)
         if ending == "cancel":
             assert "Waiting in the queue" in cli("status", output)
             assert "in use" in cli("submit", main_study, "--site", profile, "-o", output, ok=False)

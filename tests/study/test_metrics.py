@@ -5,7 +5,7 @@ import pytest
 import shapely
 
 import uhiscale
-from tests.support import NORTH, WEST, cli, grid, lcz_steps, study, tif, vector
+from tests.support import NORTH, WEST, array, cli, grid, lcz_steps, study, tif, vector
 from uhiscale.study.runner import plan_file
 
 COVER = np.kron(np.random.default_rng(0).choice([0, 3, 7], (60, 550)), np.ones((2, 2))).astype("u1")
@@ -145,4 +145,19 @@ def test_the_command_gives_fragstats_numbers(data, tmp_path):
     names = ["PLAND", "NP", "ED", "CLUMPY", "ENN_MN"]
     np.testing.assert_allclose(
         ours.set_index("class")[names], theirs.set_index("TYPE").sort_index()[names], atol=6e-5
+    )
+
+
+def test_cover_in_degrees_keeps_its_patches(data, measure):
+    path = data / "lcz/lcz_zaragoza.tif"
+    cells = uhiscale.open_raster(path).values
+    found = pd.read_csv(measure(path=path, metrics="NP", patches=False) / "m/landscape.csv").NP[0]
+    assert found == pytest.approx(uhiscale.landscape_metrics(array(cells), "NP").NP[0], rel=0.02)
+
+
+def test_a_class_that_looks_like_fill_is_pointed_out(measure, tmp_path):
+    padded = tif(tmp_path / "padded.tif", np.pad(COVER[:, :200] + 1, 70))
+    assert (
+        "Class 0 fills the corners"
+        in (measure(path=padded, metrics="TA") / "report.html").read_text()
     )

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from uhiscale.api.reading import listed
-from uhiscale.errors import choose
+from uhiscale.errors import UhiscaleError, choose
 from uhiscale.landscape.cover import as_cover, joins_corners
 from uhiscale.landscape.formulas import BOTH, METRICS, Level, metric_names
 from uhiscale.landscape.grid import GridMetrics
@@ -22,7 +22,14 @@ from uhiscale.raster.grid import cell_size, metres, parse_crs
 from uhiscale.raster.layer import Layer
 from uhiscale.raster.tasks import on_threads
 from uhiscale.sources.paths import one_path
-from uhiscale.sources.zones import Zones, distinct_names, open_zones, polygon_zones, raster_zones
+from uhiscale.sources.zones import (
+    Zones,
+    distinct_names,
+    name_field,
+    open_zones,
+    polygon_zones,
+    raster_zones,
+)
 
 Names = str | Sequence[str]
 
@@ -128,11 +135,14 @@ def _zones(zones: Any, cover: Layer, field: str | None) -> Zones | None:
         return None
     if isinstance(zones, xr.DataArray):
         return raster_zones(ArrayLayer(zones, classes=False), cover.grid)
-    if not isinstance(zones, pd.DataFrame):
+    if not isinstance(zones, pd.DataFrame | pd.Series):
         return open_zones(one_path(zones), cover.grid, field)
-    names = zones[choose(field, zones.columns, "column")] if field else zones.index
+    if getattr(zones, "crs", None) is None:
+        raise UhiscaleError("The zones must be a GeoDataFrame or GeoSeries with a CRS.")
+    field = name_field(list(map(str, getattr(zones, "columns", ()))), field, "the zones")
+    names = distinct_names((zones[field] if field else zones.index).to_numpy())
     shapes, crs = np.asarray(zones.geometry), parse_crs(zones.crs)
-    return polygon_zones(shapes, crs, distinct_names(names.to_numpy()), cover.grid, "The frame")
+    return polygon_zones(shapes, crs, names, cover.grid, "The frame")
 
 
 def _outputs(cover: Layer, metrics: Names, level: str, classes: Sequence[int] | None) -> Outputs:

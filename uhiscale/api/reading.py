@@ -24,7 +24,7 @@ from uhiscale.raster.arrays import (
 )
 from uhiscale.raster.classes import with_legend
 from uhiscale.raster.geotiff import write_geotiff
-from uhiscale.raster.grid import grid_for, metres
+from uhiscale.raster.grid import grid_for, in_true_cells, metres
 from uhiscale.raster.layer import Layer
 from uhiscale.sources.buildings import STOREY_M, Beyond, Buildings
 from uhiscale.sources.calendar import parse_day, parse_month
@@ -55,8 +55,12 @@ def listed(value: Any) -> list[Any]:
 
 
 def metric_grid(like: Like, resolution: float | str | None = None, *, crs: object = None) -> GeoBox:
-    """A grid over a raster on which lengths and areas are true: its own if that is one."""
-    return grid_for([grid_like(like, crs)], resolution=metres(resolution) if resolution else None)
+    """A grid over a raster on which lengths and areas are true: its own if that is one.
+
+    With no `resolution`, its cells are as wide and as tall as the raster's are on the ground.
+    """
+    grid = grid_like(like, crs)
+    return grid_for([grid], resolution=metres(resolution)) if resolution else in_true_cells(grid)
 
 
 def open_raster(

@@ -99,7 +99,7 @@ def run(
 def print_findings(sections: Sequence["Section"], output: Path) -> None:
     for section in sections:
         if section.findings.maps:
-            for sentence in section.findings.summary[:2]:
+            for sentence in section.results:
                 print(f"{section.name}: {sentence}")
             print(f"Map: {output / section.findings.maps[0].file}")
     print(f"Report: {output / 'report.html'}")

@@ -5,9 +5,11 @@ However many there are, the libraries are then read once, and while the driver i
 
 import multiprocessing.forkserver
 import sys
+import tempfile
 import types
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 
 def warm_up(*, trains: bool = True) -> None:
@@ -32,7 +34,20 @@ def load_libraries() -> None:
 
 
 @contextmanager
-def without_main_script() -> Iterator[None]:
+def starting_workers(settings: dict[str, Any]) -> Iterator[None]:
+    """While this lasts, workers start with Dask's `settings` and a private temporary folder."""
+    import dask
+
+    with (
+        tempfile.TemporaryDirectory(prefix="uhiscale-", ignore_cleanup_errors=True) as scratch,
+        dask.config.set({**settings, "temporary-directory": scratch}),
+        _without_main_script(),
+    ):
+        yield
+
+
+@contextmanager
+def _without_main_script() -> Iterator[None]:
     """Keep new workers from running the user's script, which may have no `__main__` guard."""
     script = sys.modules["__main__"]
     sys.modules["__main__"] = types.ModuleType("__main__")

@@ -1,12 +1,11 @@
 """A cluster on this machine."""
 
 import logging
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from uhiscale.cluster.base import Cluster, Placement
-from uhiscale.cluster.forking import load_libraries, warm_up, without_main_script
+from uhiscale.cluster.forking import load_libraries, starting_workers, warm_up
 from uhiscale.cluster.network import dashboard_notice, web_settings
 from uhiscale.cluster.resources import allowance
 from uhiscale.cluster.settings import HTTP_ADDRESS, WORKER_OPTIONS
@@ -16,17 +15,13 @@ from uhiscale.cluster.settings import HTTP_ADDRESS, WORKER_OPTIONS
 def local_cluster(placement: Placement, say: Callable[[str], None]) -> Iterator[Cluster]:
     """One single-threaded worker for each core, on loopback, behind TLS with keys of its own."""
     warm_up()
-    import dask
     from distributed import Client, LocalCluster, Security
 
     load_libraries()
     settings, web = web_settings(placement.dashboard)
     count = placement.workers or allowance().workers
     with (
-        dask.config.set(settings),
-        without_main_script(),
-        tempfile.TemporaryDirectory(prefix="uhiscale-", ignore_cleanup_errors=True) as scratch,
-        dask.config.set({"temporary-directory": scratch}),
+        starting_workers(settings),
         LocalCluster(
             n_workers=count,
             threads_per_worker=1,

@@ -6,12 +6,11 @@ import os
 import signal
 import socket
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any, Self
 
 from uhiscale.cluster.access import SCHEDULER_FILE, read_invitation, security_of
-from uhiscale.cluster.forking import warm_up, without_main_script
+from uhiscale.cluster.forking import starting_workers, warm_up
 from uhiscale.cluster.network import check_interface
 from uhiscale.cluster.resources import allowance
 from uhiscale.cluster.settings import DASK_SETTINGS, HTTP_ADDRESS, WORKER_OPTIONS
@@ -48,7 +47,6 @@ def serve(folder: Path, tag: str) -> None:
     """Work for the scheduler until it closes or is lost."""
     invitation = read_invitation(folder)
     warm_up()
-    import dask
 
     from uhiscale.cluster.jobqueue import SLURMRunner
 
@@ -62,12 +60,7 @@ def serve(folder: Path, tag: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     scheduler_file = str(folder / SCHEDULER_FILE).replace("{", "{{").replace("}", "}}")
     logging.getLogger("distributed").setLevel(logging.WARNING)
-    with (
-        dask.config.set(DASK_SETTINGS),
-        without_main_script(),
-        tempfile.TemporaryDirectory(prefix="uhiscale-", ignore_cleanup_errors=True) as scratch,
-        dask.config.set({"temporary-directory": scratch}),
-    ):
+    with starting_workers(DASK_SETTINGS):
         SLURMRunner(
             scheduler=False,
             client=False,

@@ -5,12 +5,20 @@ from dataclasses import replace
 import numpy as np
 
 from uhiscale.errors import UhiscaleError
-from uhiscale.kernels.codes import number_codes
-from uhiscale.raster.classes import MOST_CLASSES, MOST_GUESSED_CLASSES, sample_patches
+from uhiscale.raster.classes import (
+    MOST_GUESSED_CLASSES,
+    check_class_count,
+    read_codes,
+    sample_patches,
+    sample_values,
+)
 from uhiscale.raster.layer import Layer, Stack
 from uhiscale.raster.windows import Window
 
-_REMEDY = "Reclassify it, or if its values really are classes, say that its `kind` is classes."
+_REMEDY = (
+    "Reclassify it. If its values really are classes, say so: --kind classes, `kind: classes`, "
+    'or attrs["kind"] = "classes".'
+)
 
 
 def as_cover(layer: Layer, name: str, within: Window | None) -> Layer:
@@ -21,7 +29,9 @@ def as_cover(layer: Layer, name: str, within: Window | None) -> Layer:
     if not band.holds_classes:
         is_measured = band.units not in ("", "1")
         if is_measured or (within and _is_continuous(sample_patches(layer, within))):
-            raise UhiscaleError(f"{name} is a continuous quantity, not land cover. {_REMEDY}")
+            raise UhiscaleError(
+                f"{name} ({band.name}) is a continuous quantity, not land cover. {_REMEDY}"
+            )
     return Stack([layer], [replace(band, holds_classes=True)])
 
 
@@ -33,13 +43,22 @@ def joins_corners(neighbours: int) -> bool:
 
 def read_classes(cover: Layer, window: Window) -> tuple[np.ndarray, np.ndarray]:
     """The codes in a window, and each cell's place among them, or -1."""
-    codes, places = number_codes(cover.read(window)[0])
-    if len(codes) > MOST_CLASSES or not np.array_equal(codes, np.round(codes)):
-        raise UhiscaleError(
-            f"{cover.bands[0].name} is not land cover: that has whole numbers, and at most "
-            f"{MOST_CLASSES:,} of them. Reclassify it."
-        )
-    return codes.astype(np.int64), places
+    codes, places = read_codes(cover, window)
+    check_class_count(len(codes), cover)
+    return codes, places
+
+
+def likely_fill(cover: Layer) -> int | None:
+    """0 or 255, if it takes up the corners of a map of several classes, as fill would."""
+    height, width = cover.extent.shape
+    corners = (Window(top, left, 64, 64) for top in (0, height - 64) for left in (0, width - 64))
+    values = np.concatenate([cover.read(corner & cover.extent).ravel() for corner in corners])
+    code = next((code for code in (0, 255) if np.mean(values == code) > 0.6), None)
+    return (
+        code
+        if code is not None and len(np.unique(sample_values(cover, cover.extent))) > 3
+        else None
+    )
 
 
 def _is_continuous(patches: list[np.ndarray]) -> bool:
@@ -49,6 +68,7 @@ def _is_continuous(patches: list[np.ndarray]) -> bool:
         return True
     if len(np.unique(values)) <= MOST_GUESSED_CLASSES:
         return False
+    patches = [patch if patch.shape[1] > 1 else patch.T for patch in patches]
     steps = np.concatenate([np.abs(np.diff(patch)).ravel() for patch in patches])
     # A wide plain of one value, such as 0 % in the countryside, says nothing.
     busiest = max(np.mean(np.diff(patch) ** 2 > 0) for patch in patches if patch.shape[1] > 1)

@@ -123,7 +123,12 @@ METRICS = {
     "TE": Metric("total edge", "m", lambda c: c.edge_m),
     "ED": Metric("edge density", "m/ha", lambda c: c.edge_m / _hectares(c.whole)),
     "LSI": Metric("landscape shape index", "1", _shape_index),
-    "DIVISION": Metric("division", "1", lambda c: 1 - _cohesion_of_area(c), sums=_BASIC),
+    "DIVISION": Metric(
+        "chance that two cells lie in different patches",
+        "1",
+        lambda c: 1 - _cohesion_of_area(c),
+        sums=_BASIC,
+    ),
     "MESH": Metric(
         "effective mesh size",
         "ha",

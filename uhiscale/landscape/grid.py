@@ -42,6 +42,9 @@ class GridMetrics(Layer):
         self.survey = Survey(cover, cell, diagonal, sums_needed(outputs.metrics))
         self.task_side = max(round(TILE * math.sqrt(cell[0] * cell[1]) / size_m), 1)
 
+    def describe(self) -> str:
+        return f"grid cells of {self.size_m:g} m"
+
     def _fill(self, window: Window, out: np.ndarray) -> None:
         # Half a task's side keeps a block's runs in the cache.
         for block in Window(0, 0, *window.shape).tiles(min(-(-self.task_side // 2), _LONGEST_SIDE)):

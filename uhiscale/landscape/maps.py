@@ -41,12 +41,14 @@ class Outputs:
             for name in metrics
         }
         by_class = [name for name in metrics if "class" in own[name]]
-        codes = list(dict.fromkeys(classes())) if by_class else []
+        codes = list(dict.fromkeys(map(int, classes()))) if by_class else []
+        if by_class and not codes:
+            raise UhiscaleError("The cover has no valid cell, and so no class to map.")
         items = [Output(name, None) for name in metrics if "landscape" in own[name]]
         items += [Output(name, code) for name in by_class for code in codes]
-        if not 0 < len(items) <= MOST_BANDS:
+        if len(items) > MOST_BANDS:
             raise UhiscaleError(
-                f"These metrics and classes make {len(items):,} maps; there may be 1 to "
+                f"These metrics and classes make {len(items):,} maps; the limit is "
                 f"{MOST_BANDS:,}. Name the `metrics` and `classes` that you need."
             )
         return cls(tuple(items))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -31,13 +32,13 @@ class Tally:
     # Keys, and the sums that follow `SHAPE_SUMS`.
     last_sums: Sequence[tuple[np.ndarray, np.ndarray]]
 
-    @property
+    @cached_property
     def classes(self) -> np.ndarray:
         return np.unique(np.concatenate([zone_and_class(own.keys)[1] for own in self.totals]))
 
     def counts(self, zones: np.ndarray, classes: np.ndarray) -> Counts:
         """Laid out for ascending zones and classes, which include all that occur."""
-        if len(classes) > MOST_CLASSES or len(zones) * len(classes) > MOST_ROWS:
+        if len(self.classes) > MOST_CLASSES or len(zones) * len(classes) > MOST_ROWS:
             raise UhiscaleError(
                 f"There are {len(classes):,} classes in {len(zones):,} zones. The limits are "
                 f"{MOST_CLASSES:,} classes, and {MOST_ROWS:,} classes times zones."

@@ -24,7 +24,7 @@ from uhiscale.raster.layer import Layer
 from uhiscale.raster.windows import TILE, Window
 
 # Windows are counted in blocks whose counts stay in the cache.
-_BLOCK_WINDOWS = 1 << 16
+_BLOCK_WINDOWS = 1 << 15
 _BLOCK_VALUES = 1 << 22
 
 
@@ -49,16 +49,26 @@ class WindowMetrics(Layer):
             if METRICS[name].sums > SHAPE_SUMS:
                 raise UhiscaleError(f"{name} is not offered in moving windows. Use a grid.")
         self.cell, self.halo = cell_size(cover.grid), radius_in_cells(cover.grid, size_m)
+        if self.halo == (0, 0):
+            raise UhiscaleError(f"A window of {size_m:g} m is a single cell. Make it larger.")
         is_round = choose(shape, get_args(Shape), "window shape") == "round"
         reach = Footprint.of(*self.halo[::-1], round_=is_round).reach
         reach = np.concatenate([reach[:0:-1], reach])
         self.spans = np.column_stack([self.halo[1] - reach, self.halo[1] + reach + 1])
         self.stride = stride = max(round((stride_m or 0) / math.sqrt(math.prod(self.cell))), 1)
+        if stride // 2 >= min(cover.extent.shape):
+            raise UhiscaleError(f"A stride of {stride_m:g} m steps over the whole cover.")
         corner = Affine.translation(*(stride // 2 + 0.5 - stride / 2,) * 2) @ Affine.scale(stride)
-        size = tuple(max(len(range(stride // 2, n, stride)), 1) for n in cover.extent.shape)
+        size = tuple(len(range(stride // 2, n, stride)) for n in cover.extent.shape)
         grid = GeoBox(size, cover.grid.affine @ corner, cover.grid.crs)
         super().__init__(grid, [item.band for item in outputs.items])
         self.task_side = max(min(self.task_side, TILE // stride), 1)
+
+    def describe(self) -> str:
+        rows, columns = (2 * radius + 1 for radius in self.halo)
+        across, step = columns * self.cell[1], self.stride * self.cell[1]
+        size = f"{columns} × {rows} cells ({across:g} m)"
+        return f"{self.settings[2]} windows of {size}, one every {step:g} m"
 
     def _fill(self, window: Window, out: np.ndarray) -> None:
         for tile in window.tiles(max(TILE // self.stride, 1)):

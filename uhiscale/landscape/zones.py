@@ -6,16 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from uhiscale.errors import UhiscaleError
-from uhiscale.kernels.codes import number_codes
 from uhiscale.landscape.counts import Counts
 from uhiscale.landscape.formulas import Level, at_level, evaluate, sums_needed
 from uhiscale.landscape.pieces import Survey
 from uhiscale.landscape.reach import Columns, Sink
 from uhiscale.landscape.tally import Tally, take_tally
+from uhiscale.raster.classes import read_codes
 from uhiscale.raster.grid import cell_size
 from uhiscale.raster.layer import Layer
-from uhiscale.raster.windows import TILE, Window
+from uhiscale.raster.windows import TILE
 from uhiscale.sources.zones import Zones
 
 _WHOLE_NUMBERS = ("NP", "PR")
@@ -53,7 +52,7 @@ def measure_zones(
     survey = Survey(cover, cell_size(cover.grid), diagonal, sums_needed(metrics))
     tiles, tallies = list(cover.extent.tiles(tile)), list[Tally]()
     for number, layer in enumerate(zones.layers if zones else [None]):
-        own = replace(survey, zoning=partial(_read_zones, layer)) if layer else survey
+        own = replace(survey, zoning=partial(read_codes, layer)) if layer else survey
         named = partial(_named, sink, zones, number * (len(tiles) + 1)) if sink else None
         tallies.append(take_tally(own, tiles, named, f" {number + 1}" if number else ""))
     tally = Tally(
@@ -67,13 +66,6 @@ def measure_zones(
     codes = tally.zones if not zones or zones.names is None else np.arange(len(zones.names))
     names = zones.name(codes) if zones else None
     return Measured(tally.counts(codes, tally.classes), tally.classes, codes, names)
-
-
-def _read_zones(layer: Layer, window: Window) -> tuple[np.ndarray, np.ndarray]:
-    codes, places = number_codes(layer.read(window)[0])
-    if not np.array_equal(codes, np.round(codes)):
-        raise UhiscaleError(f"The zones of {layer.bands[0].name} must be whole numbers.")
-    return codes.astype(np.int64), places
 
 
 def _named(sink: Sink, zones: Zones | None, first: int, table: Columns, number: int) -> None:

@@ -15,6 +15,8 @@ from uhiscale.raster.tasks import each_result
 from uhiscale.raster.windows import Window
 
 MOST_CLASSES = 1000
+# Layers are float32.
+_EXACT_BELOW = 2**24
 MOST_GUESSED_CLASSES = 32
 # More whole numbers than this, with few gaps between them, are counts or heights.
 _LONGEST_LEGEND_RUN = 20
@@ -26,7 +28,7 @@ def count_classes(layer: Layer, within: Window | None = None) -> dict[int, int]:
     totals: Counter[int] = Counter()
     for _, counts in each_result("count classes", _count_tile, layer.select([0]), tiles):
         totals.update(counts)
-        _check_count(len(totals), layer)
+        check_class_count(len(totals), layer)
     return dict(sorted(totals.items()))
 
 
@@ -68,19 +70,30 @@ def looks_like_codes(distinct: np.ndarray) -> bool:
     return bool(np.sum(np.diff(np.sort(distinct)) == 1) < _LONGEST_LEGEND_RUN)
 
 
-def _count_tile(layer: Layer, tile: Window) -> dict[int, int]:
-    codes, places = number_codes(layer.read(tile))
-    counts = count_places(places.ravel(), len(codes))
+def read_codes(layer: Layer, window: Window) -> tuple[np.ndarray, np.ndarray]:
+    """The codes in a window of the first band, and each cell's place among them, or -1."""
+    codes, places = number_codes(layer.read(window)[0])
     if (fractional := codes[codes != np.round(codes)]).size:
         raise UhiscaleError(
-            f"{layer.bands[0].name} should hold classes but has values such as {fractional[0]:g}. "
-            "Say that its `kind` is quantity, or reclassify it."
+            f"{layer.bands[0].name} should hold codes but has values such as {fractional[0]:g}. "
+            "Reclassify it, or say that its `kind` is quantity."
         )
-    _check_count(len(codes), layer)
-    return dict(zip(codes.astype(int).tolist(), counts.tolist(), strict=True))
+    if (large := codes[np.abs(codes) >= _EXACT_BELOW]).size:
+        raise UhiscaleError(
+            f"{layer.bands[0].name} has a code near {large[0]:,.0f}. From {_EXACT_BELOW:,} up, "
+            "codes cannot be told apart. If it is fill, declare it as `nodata`. Otherwise "
+            "renumber the codes, or give zones as polygons."
+        )
+    return codes.astype(np.int64), places
 
 
-def _check_count(classes: int, layer: Layer) -> None:
+def _count_tile(layer: Layer, tile: Window) -> dict[int, int]:
+    codes, places = read_codes(layer, tile)
+    check_class_count(len(codes), layer)
+    return dict(zip(codes.tolist(), count_places(places.ravel(), len(codes)).tolist(), strict=True))
+
+
+def check_class_count(classes: int, layer: Layer) -> None:
     if classes > MOST_CLASSES:
         raise UhiscaleError(
             f"{layer.bands[0].name} has more than {MOST_CLASSES} classes. "

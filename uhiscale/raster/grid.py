@@ -40,7 +40,7 @@ def parse_crs(text: object) -> CRS:
 
 
 def crs_name(crs: CRS) -> str:
-    return " ".join(crs.proj.name.split())[:80]
+    return " ".join(crs.proj.name.split())[:80].replace("unknown", "an unnamed CRS")
 
 
 def describe(grid: GeoBox) -> str:
@@ -117,6 +117,22 @@ def cell_size(grid: GeoBox) -> tuple[float, float]:
         )
     a, b, _, d, e, _ = grid.affine[:6]
     return math.hypot(b, e), math.hypot(a, d)
+
+
+def in_true_cells(grid: GeoBox, area: tuple[Points, CRS] | None = None) -> GeoBox:
+    """Like `grid_for`, but in UTM the cells keep their true width and height, however oblong."""
+    square = grid_for([grid], area)
+    if square.crs == grid.crs:
+        return square
+    x, y = (np.array([coordinate]) for coordinate in _centre(square))
+    across, down, _ = _ground_steps(
+        grid.crs, *transformed((x, y), square.crs, grid.crs), grid.affine
+    )
+    # Anchored on a corner of the source's, so that cells near the middle map one to one.
+    middle = grid.affine @ (grid.width // 2, grid.height // 2)
+    corner = Affine.translation(*transformed(middle, grid.crs, square.crs))
+    lattice = corner @ Affine.scale(float(across[0]), -float(down[0]))
+    return _snapped([area or (rim(grid), grid.crs)], square.crs, lattice)
 
 
 def grid_for(

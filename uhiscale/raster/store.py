@@ -147,13 +147,12 @@ def _write_by_tiles(layer: Layer, store: StoredLayer, label: str) -> None:
     missing = set(store.missing_chunks())
     tiles = list(layer.extent.tiles(layer.task_side // CHUNK * CHUNK))
     # Large tasks read less halo. The last are small, so that the workers finish together.
-    first_small, tasks, done = len(tiles) - worker_threads(), [], 0
+    first_small, tasks = len(tiles) - worker_threads(), []
     for number, tile in enumerate(tiles):
         lacking = [chunk for chunk in tile.tiles(CHUNK) if chunk in missing]
-        is_large = number < first_small and len(lacking) in (0, tile.chunks)
-        tasks += [tile] * bool(lacking) if is_large else lacking
-        done += not lacking if is_large else tile.chunks - len(lacking)
-    for _ in each_result(label, _write_tile, (layer, store), tasks, done):
+        tasks += [tile] if number < first_small and len(lacking) == tile.chunks else lacking
+    done, sizes = layer.extent.chunks - len(missing), [task.chunks for task in tasks]
+    for _ in each_result(label, _write_tile, (layer, store), tasks, done, sizes):
         pass
 
 

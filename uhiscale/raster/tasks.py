@@ -85,21 +85,24 @@ def each_result(
     shared: Shared,
     items: Sequence[Item],
     done_before: int = 0,
+    sizes: Sequence[int] | None = None,
 ) -> Iterator[tuple[int, Result]]:
     """Run `function(shared, item)` for each item, and yield (index, result) as they finish.
 
-    With no `label`, no progress is shown.
+    Progress counts each item as its size, or as 1. With no `label`, none is shown.
     """
     report = supervision.get().progress if label else _UNSUPERVISED.progress
-    total = done_before + len(items)
+    sizes = sizes or [1] * len(items)
+    done, total = done_before, done_before + sum(sizes)
     report(label, done_before, total)
     client, job = current_client(), partial(function, shared)
     if items:
         results = (
             _on_cluster(client, job, items) if client else enumerate(map_on_threads(job, items))
         )
-        for done, result in enumerate(results, done_before + 1):
-            yield result
+        for index, result in results:
+            yield index, result
+            done += sizes[index]
             report(label, done, total)
 
 

@@ -17,6 +17,8 @@ class Section(NamedTuple):
     kind: str
     findings: Findings
     seconds: float | None
+    # The sentences that the work added to those of the plan.
+    results: Sequence[str] = ()
 
 
 def render_report(title: str, grid: str, sections: Sequence[Section]) -> str:

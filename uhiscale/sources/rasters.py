@@ -98,7 +98,10 @@ class RasterSource:
         if kind:
             classes = choose(kind, get_args(Kind), "kind") == "classes"
         elif isinstance(self.file, RasterFile) and len(self.file.bands) == 1:
-            classes = _looks_like_classes(self.file, sample_values(self.file, within))
+            codes = np.unique(sample_values(self.file, within))
+            if _is_nlcd_with_fill(codes):
+                self.file.fill.append(0)
+            classes = _looks_like_classes(self.file, codes)
         else:
             return self.file
         return Stack([self.file], [replace(b, holds_classes=classes) for b in self.file.bands])
@@ -128,8 +131,13 @@ def open_source(
     return RasterSource(file, path, preset)
 
 
-def _looks_like_classes(file: RasterFile, sample: np.ndarray) -> bool:
-    codes = np.unique(sample)
+def _is_nlcd_with_fill(codes: np.ndarray) -> bool:
+    """NLCD has no class 0, and clipped copies seldom declare it as nodata."""
+    others = set(codes.tolist()) - {0}
+    return 0 in codes and len(others) >= 6 and others <= {category.code for category in _NLCD}
+
+
+def _looks_like_classes(file: RasterFile, codes: np.ndarray) -> bool:
     if file.bands[0].units:
         return False
     return (

@@ -1,6 +1,7 @@
 """Zones to report by: polygons, which may overlap, or the codes of a raster."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import shapely
 from odc.geo.crs import CRS
 from odc.geo.geobox import GeoBox
 
-from uhiscale.errors import UhiscaleError
+from uhiscale.errors import UhiscaleError, choose
 from uhiscale.raster.align import align
 from uhiscale.raster.grid import describe, overlap_of
 from uhiscale.raster.layer import Band, Layer, Stack
@@ -48,10 +49,18 @@ def open_zones(
     return replace(polygon_zones(shapes, file.crs, names, grid, str(path)), files=file.files)
 
 
+def name_field(fields: Sequence[str], chosen: str | None, where: str) -> str | None:
+    """The attribute that was chosen, or else one that is named like a name."""
+    if chosen:
+        return choose(chosen, fields, f"attribute in {where} named")
+    by_name = {own.lower(): own for own in fields}
+    usual = ["name", *(own for own in by_name if "name" in own), *_NAME_FIELDS]
+    return next((by_name[own] for own in usual if own in by_name), None)
+
+
 def named_shapes(file: VectorFile, field: str | None) -> tuple[np.ndarray, np.ndarray]:
-    """Each feature's name, from `field` or an attribute named like one, or else its number."""
-    usual = ["name", *(own.lower() for own in file.fields if "name" in own.lower()), *_NAME_FIELDS]
-    field = file.field(field) if field else file.usual_field(usual)
+    """Each feature's name, or else its number from 1, and its shape."""
+    field = name_field(file.fields, field, str(file.path))
     features = file.read([field] if field else [])
     numbers = np.arange(1, len(features.geometries) + 1)
     if field is None:
@@ -66,7 +75,11 @@ def distinct_names(names: np.ndarray) -> np.ndarray:
     texts = ["" if name is None or name != name else str(name) for name in names.tolist()]
     counts = Counter(texts)
     unique = [t if t and counts[t] == 1 else f"{t} #{n}".strip() for n, t in enumerate(texts, 1)]
-    return np.array(unique, object)
+    return (
+        np.array(unique, object)
+        if len(set(unique)) == len(unique)
+        else distinct_names(np.array(unique))
+    )
 
 
 def raster_zones(layer: Layer, grid: GeoBox) -> Zones:

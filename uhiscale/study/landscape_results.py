@@ -8,10 +8,10 @@ import numpy as np
 import shapely
 
 from uhiscale.landscape.formulas import METRICS, Level, at_level
-from uhiscale.landscape.maps import Output, Outputs
+from uhiscale.landscape.maps import Outputs
 from uhiscale.landscape.reach import Columns
 from uhiscale.landscape.zones import Measured, measure_zones
-from uhiscale.raster.layer import VALUE_BUDGET, Layer, Mosaic
+from uhiscale.raster.layer import VALUE_BUDGET, Band, Layer, Mosaic
 from uhiscale.raster.reclassify import Reclassified, Rules
 from uhiscale.raster.windows import CHUNK, Window
 from uhiscale.report.findings import TableFigure
@@ -43,13 +43,12 @@ def measure(
     if patches:
         join_csv(sorted(parts.glob("*.csv")), results.path("patches.csv"))
     whole = measured.table(["TA", "NP"], "landscape")
-    where = f" in {len(measured.codes):,} zones" if zones else ""
-    results.findings.summary.append(
-        f"{whole['TA'].sum() / 100:,.1f} km²{where} hold {len(measured.classes)} classes "
-        f"in {whole['NP'].sum():,} patches."
-    )
+    patches_found = f"{len(measured.classes)} classes in {whole['NP'].sum():,} patches"
+    place = f"{len(measured.codes):,} zones" if zones else f"{whole['TA'].sum() / 100:,.1f} km²"
+    results.findings.summary.append(f"{place} hold {patches_found}.")
     if empty := int(np.sum(whole["TA"] == 0)):
-        results.findings.warnings.append(f"No cell of the cover lies in {empty} of the landscapes.")
+        where = f"{empty} of the zones" if zones else "the study's area"
+        results.findings.warnings.append(f"The cover has no valid cell in {where}.")
     return measured
 
 
@@ -114,13 +113,15 @@ def write_zones(
         fields = columns | wide if len(wide) <= _MOST_FIELDS else columns
         write_geopackage(fields, shapes, zones.crs.to_wkt(), results.path("zones.gpkg"))
 
-    name = next(iter(_ranked([key for key in columns if key in METRICS and key != "TA"])), "TA")
-    values = measured.table([name], "landscape")[name]
+    mapped = {key: own for key, own in columns.items() if key in METRICS}
+    name = next(iter(_ranked([key for key in mapped if key != "TA"]) or mapped or wide), "TA")
+    values = (measured.table(["TA"], "landscape") | mapped | wide)[name]
+    metric = METRICS[name if name in METRICS else name.rpartition("_")[0]]
     rules = Rules(dict(zip(measured.codes.tolist(), values.tolist(), strict=True)), "missing")
     painted = Mosaic(
-        [Reclassified(layer, rules, [Output(name, None).band]) for layer in zones.layers]
+        [Reclassified(layer, rules, [Band(name, metric.units)]) for layer in zones.layers]
     )
-    results.maps({"": painted}, [f"{name} by zone: {METRICS[name].title}"])
+    results.maps({"": painted}, [f"{name} by zone: {metric.title}"])
 
 
 def write_maps(stored: Layer, outputs: Outputs, results: Results) -> None:
@@ -138,7 +139,7 @@ def write_maps(stored: Layer, outputs: Outputs, results: Results) -> None:
     }
     results.map_of_bands(stored, titles)
     results.findings.summary.append(
-        f"The map has {len(stored.bands)} bands, of {', '.join(outputs.metrics)}, "
+        f"The map has {', '.join(outputs.metrics)} "
         f"on {stored.grid.width:,} × {stored.grid.height:,} cells."
     )
 

@@ -164,4 +164,6 @@ def _section(step: PlannedStep, record: Record | None, display: Reporter) -> Sec
     findings = step.plan.findings + record.findings
     for warning in findings.warnings[len(step.plan.findings.warnings) :]:
         display.say(f"{step.name}: warning: {warning}")
-    return Section(step.name, step.step.do, findings, record.seconds["total"])
+    return Section(
+        step.name, step.step.do, findings, record.seconds["total"], record.findings.summary
+    )

@@ -15,7 +15,7 @@ from uhiscale.config.settings import Crs, Settings
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.raster.align import align
 from uhiscale.raster.classes import with_legend
-from uhiscale.raster.grid import grid_for, rim, shared_window
+from uhiscale.raster.grid import in_true_cells, rim, shared_window
 from uhiscale.raster.layer import Band, Layer
 from uhiscale.raster.store import StoredLayer
 from uhiscale.report.findings import Findings
@@ -73,7 +73,7 @@ class Context:
         if layer.grid == self.grid:
             return self.clipped(layer)
         # A majority would favour large classes, and count a cell that is barely covered in full.
-        grid = grid_for([layer.grid], (rim(self.grid), self.grid.crs))
+        grid = in_true_cells(layer.grid, (rim(self.grid), self.grid.crs))
         grid = grid[shared_window(grid, layer.grid).slices()]
         outline = self.area.outline
         if outline is None:

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from uhiscale.config.settings import InputPath, Length
 from uhiscale.errors import UhiscaleError
 from uhiscale.kernels.patches import MOMENTS
-from uhiscale.landscape.cover import as_cover, joins_corners
+from uhiscale.landscape.cover import as_cover, joins_corners, likely_fill
 from uhiscale.landscape.formulas import BOTH, METRICS, Level, metric_names
 from uhiscale.landscape.grid import GridMetrics
 from uhiscale.landscape.maps import Outputs
@@ -23,8 +23,8 @@ from uhiscale.study import landscape_results as publishing
 from uhiscale.study.results import Results
 from uhiscale.study.step import Context, Plan, ReadsFiles, Step
 
-# The Meihekou study's metrics that a whole landscape has, and the usual diversity.
-_WINDOW_METRICS = ("SHDI", "SHEI", "ED", "LPI", "DIVISION")
+# The Meihekou study's metrics, and the usual diversity.
+_WINDOW_METRICS = ("SHDI", "SHEI", "ED", "LPI", "DIVISION", "PLAND")
 # As dear as deriving so many values for each cell.
 _TABLE_COST, _WINDOW_COST = 25, 50
 
@@ -54,9 +54,16 @@ class Metrics(ReadsFiles, Step):
     def _one_scope(self) -> Self:
         if sum(map(bool, (self.zones, self.grid, self.window))) > 1:
             raise UhiscaleError("Give only one of `zones`, `grid` and `window`.")
-        for setting, needed in (("stride", "window"), ("shape", "window"), ("zone_field", "zones")):
+        for setting, needed in (
+            ("stride", "window"),
+            ("shape", "window"),
+            ("zone_field", "zones"),
+            ("zone_layer", "zones"),
+        ):
             if setting in self.model_fields_set and not getattr(self, needed):
                 raise UhiscaleError(f"`{setting}` needs `{needed}`.")
+        if self.classes and not (self.grid or self.window):
+            raise UhiscaleError("`classes` chooses maps of a `grid` or `window`. Tables have all.")
         joins_corners(self.neighbours)
         return self
 
@@ -67,13 +74,18 @@ class Metrics(ReadsFiles, Step):
         source, is_ready = context.layer(self.cover), context.is_readable(self.cover)
         within = overlap_of(source.grid, context.grid, self.cover)
         cover = context.on_own_lattice(as_cover(source, self.cover, within if is_ready else None))
-        summary = f"{self.cover} is measured on {describe(cover.grid)}."
+        summary = f"{self.cover} is measured on {describe(cover.grid)}"
         plan = (
             self._plan_map(context, cover, is_ready)
             if self.grid or self.window
             else self._plan_tables(context, cover)
         )
-        plan.findings = Findings(summary=[summary])
+        plan.findings.summary.append(f"{summary}. Patches join by {self.neighbours} neighbours.")
+        if is_ready and (code := likely_fill(source)) is not None:
+            plan.findings.warnings.append(
+                f"Class {code} fills the corners of {self.cover}, and counts as land. "
+                f"If it is fill, say so with `nodata: {code}` or --nodata {code}."
+            )
         plan.values_per_cell = math.ceil(
             plan.values_per_cell * cover.extent.cells / math.prod(context.grid.shape)
         )
@@ -119,11 +131,7 @@ class Metrics(ReadsFiles, Step):
         elif self.grid:
             names = [name for name in metric_names(None, levels) if METRICS[name].sums <= MOMENTS]
         else:
-            names = [
-                name
-                for name in (*_WINDOW_METRICS, "PLAND")
-                if set(METRICS[name].levels) & set(levels)
-            ]
+            names = [name for name in _WINDOW_METRICS if set(METRICS[name].levels) & set(levels)]
 
         def classes() -> Sequence[int]:
             known = [category.code for category in cover.bands[0].legend]
@@ -134,7 +142,7 @@ class Metrics(ReadsFiles, Step):
             return self.classes or (list(count_classes(cover)) if is_ready else known)
 
         outputs, diagonal = Outputs.of(names, levels, classes), joins_corners(self.neighbours)
-        layer: Layer
+        layer: WindowMetrics | GridMetrics
         if self.window:
             layer = WindowMetrics(cover, self.window, outputs, diagonal, self.shape, self.stride)
         else:
@@ -151,6 +159,12 @@ class Metrics(ReadsFiles, Step):
 
         stored = context.stored(layer.bands, layer.grid)
         cost, written = (_WINDOW_COST, layer.bands) if self.window else (_TABLE_COST, ())
+        findings = Findings(summary=[f"The landscapes are {layer.describe()}."])
         return Plan(
-            stored, work=work, written=written, values_per_cell=cost, makes=publishing.FILES
+            stored,
+            findings=findings,
+            work=work,
+            written=written,
+            values_per_cell=cost,
+            makes=publishing.FILES,
         )
