@@ -2,16 +2,18 @@ import os
 import subprocess
 import sys
 import urllib.request
+from contextvars import copy_context
 from types import SimpleNamespace
 
 import psutil
 import pytest
 from distributed import Client, Security
 
-from tests.support import http_status, lcz_steps, listening, study
+from tests.support import http_status, lcz_steps, listening, study, wait_until
 from uhiscale.cluster.base import Placement
 from uhiscale.cluster.local import local_cluster
 from uhiscale.cluster.resources import GIB, Allowance, allowance
+from uhiscale.raster.tasks import Supervision, map_tasks, supervision
 
 
 def test_the_cluster_is_closed_to_others_and_caps_its_threads():
@@ -31,6 +33,31 @@ def test_the_cluster_is_closed_to_others_and_caps_its_threads():
                 Client(target, security=keys, timeout=0.5, set_as_default=False)
         pages = ("/health", "/metrics", "/info/main/logs.html")
         assert {http_status(port, page) for _, port in opened for page in pages} == {404, None}
+
+
+class StuckOnItsWay:
+    """A result that leaves its worker only when the driver has noticed the delay."""
+
+    def __init__(self, folder, _):
+        self.folder = folder
+
+    def __reduce__(self):
+        (self.folder / "asked").touch()
+        wait_until((self.folder / "noticed").exists, 10)
+        return int, ()
+
+
+def test_the_watch_goes_on_while_a_worker_holds_back_a_result(tmp_path):
+    def watch():
+        if (tmp_path / "asked").exists():
+            (tmp_path / "noticed").touch()
+
+    def run(client):
+        supervision.set(Supervision(client, watch=watch))
+        return map_tasks("", StuckOnItsWay, tmp_path, [0])
+
+    with local_cluster(Placement(workers=1), print) as cluster:
+        assert copy_context().run(run, cluster.client) == [0]
 
 
 def test_a_script_needs_no_main_guard(town, tmp_path):

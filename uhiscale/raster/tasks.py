@@ -4,7 +4,7 @@ import queue
 import sys
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
@@ -179,12 +179,23 @@ def _on_cluster(
             except queue.Empty:
                 continue
             batch += [finished.get() for _ in range(finished.qsize())]
-            for future, result in zip(batch, client.gather(batch), strict=True):
+            for future, result in zip(batch, _gathered(client, batch), strict=True):
                 waiting.pop(future.key).release()
                 yield places[future.key], result
     finally:
         for future in (*waiting.values(), carried):
             future.release()
+
+
+def _gathered(client: "Client", futures: list["Future"]) -> Any:
+    """Results come from their workers, and one that has frozen must not stop the watch."""
+    import asyncio
+
+    loop = client.loop.asyncio_loop  # type: ignore[union-attr]
+    coming = asyncio.run_coroutine_threadsafe(client.gather(futures, asynchronous=True), loop)
+    while not wait([coming], _WATCH_INTERVAL_S).done:
+        supervision.get().watch()
+    return coming.result()
 
 
 def _itself(job: Result) -> Result:
