@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 from itertools import product
@@ -77,7 +78,7 @@ def test_a_killed_driver_is_reported_and_resumes(main_study, clean, site, tmp_pa
     wait_until(lambda: not live_jobs(), 60)
     status = cli("status", output)
     assert "Failed: It was killed" in status
-    assert "The end of" in status
+    assert re.search(r"From \S+\.log:", status)
 
     cli("submit", main_study, "--site", site(way), "-o", output, "--wait")
     assert (

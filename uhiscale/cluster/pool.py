@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from uhiscale.cluster.slurm import Job, SlurmError, log_end
+from uhiscale.cluster.slurm import Job, SlurmError, log_excerpt
 from uhiscale.errors import UhiscaleError
 
 # Jobs that may fail to start in a row, once others have shown that they can.
@@ -126,6 +126,6 @@ class Pool:
             if not self._has_worked or self._failed_starts >= _FAILED_STARTS:
                 raise UhiscaleError(
                     f"{what}, and none of its workers joined the scheduler at {self.address}. "
-                    + log_end(log)
+                    + log_excerpt(log)
                 )
         self.say(f"{what}. It will be replaced if there is work for it.")

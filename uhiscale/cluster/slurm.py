@@ -15,7 +15,7 @@ from uhiscale.errors import UhiscaleError
 # For a controller that is too busy to answer, as shared ones often are for a while.
 _PATIENCE_S = 300
 _BUSY = re.compile("timed out|unable to contact|try again|zero bytes|temporarily", re.IGNORECASE)
-_LOG_LINES = 15
+_FIRST_LINES, _LAST_LINES, _LOG_BYTES = 5, 15, 8000
 _ENDED = (
     *("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "OUT_OF_MEMORY", "NODE_FAIL"),
     *("BOOT_FAIL", "DEADLINE", "PREEMPTED", "REVOKED"),
@@ -100,14 +100,20 @@ def requeue(job_id: str) -> None:
     _call(["scontrol", "requeue", job_id])
 
 
-def log_end(path: Path) -> str:
-    """The last lines of a log, to follow a message."""
+def log_excerpt(path: Path) -> str:
+    """The last lines of a log, to follow a message.
+
+    Its first lines come too: once one node has failed, the others fill the end as they are killed.
+    """
     if not path.is_file():
         return f"It left no log at {path}. Can the nodes write there?"
     with path.open("rb") as file:
-        file.seek(max(path.stat().st_size - 8000, 0))
-        lines = file.read().decode(errors="replace").splitlines()[-_LOG_LINES:]
-    return "\n    ".join([f"The end of {path}:", *lines]) if lines else f"{path} is empty."
+        start = file.read(_LOG_BYTES)
+        file.seek(max(path.stat().st_size - _LOG_BYTES, len(start)))
+        lines = (start + file.read()).decode(errors="replace").splitlines()
+    if len(lines) > _FIRST_LINES + _LAST_LINES:
+        lines[_FIRST_LINES:-_LAST_LINES] = ["..."]
+    return "\n    ".join([f"From {path}:", *lines]) if lines else f"{path} is empty."
 
 
 def _squeue(*filters: str) -> list[Job]:

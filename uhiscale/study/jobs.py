@@ -75,7 +75,7 @@ class Inspection:
             and self.headline.startswith("Failed")
             and not (self.run and self.run.cause)
         ):
-            yield slurm.log_end(self.submission.log)
+            yield slurm.log_excerpt(self.submission.log)
         elif self.submission:
             yield f"Log: {self.submission.log}"
 
