@@ -25,6 +25,12 @@ class MapFigure(_Record):
     units: str = ""
 
 
+class ChartFigure(_Record):
+    title: str
+    svg_base64: str
+    note: str = ""
+
+
 class TableFigure(_Record):
     title: str
     columns: dict[str, list[Any]]
@@ -47,6 +53,7 @@ class Findings(_Record):
     summary: list[str] = []
     warnings: list[str] = []
     maps: list[MapFigure] = []
+    charts: list[ChartFigure] = []
     tables: list[TableFigure] = []
 
     def __add__(self, other: "Findings") -> "Findings":
@@ -55,5 +62,6 @@ class Findings(_Record):
             summary=other.summary + self.summary,
             warnings=list(dict.fromkeys(self.warnings + other.warnings)),
             maps=self.maps + other.maps,
+            charts=self.charts + other.charts,
             tables=self.tables + other.tables,
         )

@@ -29,7 +29,9 @@ def render_report(title: str, grid: str, sections: Sequence[Section]) -> str:
         undefined=jinja2.StrictUndefined,
     )
     pages.filters |= {"cell": _cell, "heading": _heading, "scale_bar": _scale_bar}
-    ordered = sorted(sections, key=lambda section: not section.findings.maps)
+    ordered = sorted(
+        sections, key=lambda section: not (section.findings.maps or section.findings.tables)
+    )
     return pages.get_template("report.html.jinja").render(
         title=title, grid=grid, sections=ordered, version=__version__
     )

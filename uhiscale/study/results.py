@@ -8,7 +8,8 @@ from uhiscale.raster.geotiff import write_geotiff
 from uhiscale.raster.layer import Band, Layer
 from uhiscale.raster.store import write_store
 from uhiscale.raster.tasks import map_tasks
-from uhiscale.report.findings import Findings, MapFigure, TableFigure
+from uhiscale.report.charts import Chart, draw_chart
+from uhiscale.report.findings import ChartFigure, Findings, MapFigure, TableFigure
 from uhiscale.report.maps import draw_map
 from uhiscale.report.tables import write_csv
 
@@ -48,6 +49,9 @@ class Results:
         pictures = [(layer.bands[index], title, file, index) for index, title in titles.items()]
         self.findings.maps += map_tasks("", _draw, self.folder, pictures)
 
+    def charts(self, *charts: Chart) -> None:
+        self.findings.charts += map_tasks("", _draw_chart, None, charts)
+
     def table(self, name: str, title: str, columns: dict[str, list[Any]], **look: Any) -> None:
         write_csv([columns], self.path(f"{name}.csv"))
         self.findings.tables.append(
@@ -63,3 +67,7 @@ class Results:
 
 def _draw(folder: Path, picture: tuple[Band, str, str, int]) -> MapFigure:
     return draw_map(folder / picture[2], *picture)
+
+
+def _draw_chart(_: None, chart: Chart) -> ChartFigure:
+    return draw_chart(chart)
