@@ -21,7 +21,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    *(shortcuts.demo, shortcuts.lcz, shortcuts.metrics, studies.init, studies.check, studies.run),
+    *shortcuts.COMMANDS,
+    *(studies.init, studies.check, studies.run),
     *(batch.submit, batch.status, batch.cancel, bench.bench),
 ):
     app.command()(command)

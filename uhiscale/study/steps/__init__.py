@@ -1,25 +1,13 @@
-"""The kinds of step. Each is one module, listed here."""
+"""The kinds of step. Each module here adds its own."""
+
+from importlib import import_module
+from pkgutil import iter_modules
 
 from uhiscale.study.step import Step
-from uhiscale.study.steps.calculate import Calculate
-from uhiscale.study.steps.focal import FocalStep
-from uhiscale.study.steps.landsat import Landsat
-from uhiscale.study.steps.lcz import Lcz
-from uhiscale.study.steps.metrics import Metrics
-from uhiscale.study.steps.raster import Raster
-from uhiscale.study.steps.reclassify import Reclassify
-from uhiscale.study.steps.vectors import BuildingsStep, Lines, Polygons
 
-_KINDS: tuple[type[Step], ...] = (
-    Landsat,
-    Raster,
-    BuildingsStep,
-    Polygons,
-    Lines,
-    Calculate,
-    Reclassify,
-    FocalStep,
-    Lcz,
-    Metrics,
-)
-KINDS = {step.do: step for step in _KINDS}
+KINDS: dict[str, type[Step]] = {
+    kind.do: kind
+    for module in iter_modules(__path__, f"{__name__}.")
+    for kind in vars(import_module(module.name)).values()
+    if isinstance(kind, type) and issubclass(kind, Step) and hasattr(kind, "do")
+}
