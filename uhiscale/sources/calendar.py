@@ -1,6 +1,7 @@
 """Days and months as people write them."""
 
 import re
+from contextlib import suppress
 from datetime import date, datetime
 
 from uhiscale.errors import UhiscaleError
@@ -24,19 +25,37 @@ def parse_day(value: object) -> date:
     """A date whose order of day and month is beyond doubt."""
     if isinstance(value, date):
         return value.date() if isinstance(value, datetime) else value
-    text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", str(value).strip())
-    try:
-        first, second, third = re.findall(r"\d+|[^\W\d]{3,}", text)
-        if len(first) == 4 and first.isdigit():
-            return date(int(first), parse_month(second), int(third))
-        readings = {
-            date(int(third), parse_month(month), int(day))
-            for day, month in ((first, second), (second, first))
-            if day.isdigit() and len(third) == 4 and not (month.isdigit() and int(month) > 12)
-        }
-    except ValueError:
-        readings = set()
+    readings = set(day_readings(str(value)).values())
     if len(readings) != 1:
         fault = "may have the day or the month first" if readings else "is not a date"
         raise UhiscaleError(f"{value!r} {fault}. Write it like 2019-04-26.")
     return readings.pop()
+
+
+def day_readings(text: str) -> dict[str, date]:
+    """What a date means "day first" and "month first", where it has such a meaning."""
+    text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text.strip())
+    parts = re.findall(r"\d+|[^\W\d]{3,}", text)
+    if len(parts) != 3:
+        return {}
+    first, second, third = parts
+    if len(first) == 4 and first.isdigit():
+        orders = [(first, second, third)] * 2
+    elif first.isdigit() and second.isdigit():
+        orders = [(third, second, first), (third, first, second)]
+    else:
+        orders = [(third, second, first) if first.isdigit() else (third, first, second)] * 2
+    readings = {}
+    for order, (year, month, day) in zip(("day first", "month first"), orders, strict=True):
+        with suppress(ValueError, OverflowError):
+            if len(year) == 4:
+                readings[order] = date(int(year), parse_month(month), int(day))
+    return readings
+
+
+def day_in_name(name: str) -> date | None:
+    """The first date written like 20190426 or 2019-04-26 inside a name."""
+    for parts in re.findall(r"(?<!\d)((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d)(?!\d)", name):
+        with suppress(ValueError):
+            return date(int(parts[0]), int(parts[2]), int(parts[3]))
+    return None

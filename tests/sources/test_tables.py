@@ -1,0 +1,61 @@
+from datetime import date
+
+import numpy as np
+import pytest
+
+from uhiscale.sources.tables import parse_table, read_table
+
+
+@pytest.mark.parametrize("header", [(), ("date",)])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "date,air temp (°C),people\n2019-04-26,25.5,1234\n2019-05-03,,20\n",
+        "\ufeffDATE;Air_Temp [°C];People\r\n26.04.2019;25,5;1.234\r\n03.05.2019;NA;20\r\n",
+        "Readings, city\n\ndate\tair temp °C\tpeople\n4/26/2019\t25.5\t1,234\n\n5/3/2019\t\t20",
+        "Title;;;\n;;;\n;date;air temp;people\n;;°C;\n;26 Apr 2019;25,5;1 234\n;3 May 2019;-;20\n",
+        'date, air temp, people\n2019-04-26 10:00,"25,5 °C",1234\n20190503,,20\n\nSource: us\n',
+    ],
+)
+def test_spellings_of_one_table(tmp_path, text, header):
+    (tmp_path / "a.csv").write_bytes(text.encode())
+    table = read_table(tmp_path / "a.csv", header)
+    assert len(table) == 2
+    assert table.require("date").days() == [date(2019, 4, 26), date(2019, 5, 3)]
+    warmth = table.require("temperature", "air temp")
+    np.testing.assert_array_equal(warmth.numbers(), [25.5, np.nan])
+    assert warmth.unit == "°C"
+    assert table.require("people").numbers().tolist() == [1234, 20]
+
+
+def test_headings_may_be_numbers():
+    table = parse_table("Demand\n,1,2\n2030,1.500,7\n2040,2,8\n", "demand")
+    assert [column.name for column in table.columns] == ["", "1", "2"]
+    assert table.require("1").numbers().tolist() == [1.5, 2]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("day;n\n01/02/2019;1", "line 2: day is '01/02/2019', which may have the day or the month"),
+        ("day;n\n13/02/2019;1\n02/13/2019;1", "line 3.*another order"),
+        ("day;n\n2019-02-30;1", "not a date"),
+        ("day;n\n2019-02-01;1,234", "thousands or decimals"),
+        ("day;n\n2019-02-01;1.2.3", "not a number"),
+        ("day;n\n2019-02-01;warm", "line 2: n is 'warm'"),
+        ("day;n\n2019-02-01;1 mm\n2019-02-02;1 cm", "line 3.*unit"),
+        ("day,n\n2019-02-01,25,5", "line 2, has 3 values under 2 headings"),
+        ("day,n,N\n2019-02-01,1,2", "2 columns called n"),
+        ("day,m\n2019-02-01,1", "no column 'n'. It has: day, m"),
+        ("2019-02-01,1", "no header row with a column 'day'"),
+        ("day,n\n", "no rows"),
+        ("PK\0\0", "Save it as CSV"),
+    ],
+)
+def test_doubtful_tables_are_refused_with_the_cause(text, message):
+    def read():
+        table = parse_table(text, "a.csv", ["day"])
+        return table.require("day").days(), table.require("n").numbers()
+
+    with pytest.raises(ValueError, match=message):
+        read()

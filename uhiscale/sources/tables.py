@@ -1,0 +1,235 @@
+"""Tables as people and spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import date
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from uhiscale.errors import UhiscaleError
+from uhiscale.sources.calendar import day_readings
+
+LARGEST_TABLE = 256 << 20
+# On a tie, the first: a comma may be a decimal mark.
+_SEPARATORS = "\t;|,"
+_HEADER_WITHIN = 200
+_NOTHING = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "–", "—"))
+_UNIT = re.compile(r"(.*?)\s*(?:[(\[](.*)[)\]]|(%|[°º\ufffd]\s*\w))\s*", re.DOTALL)
+_NUMBER = re.compile(r"([-+]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d+)?)\s*((?![\d.,:/-]).{0,12})")
+_GROUPING = re.compile(r"(?<=\d)[\s'’_](?=\d{3}(?!\d))")
+_EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_CLOCK = re.compile(r"[T\s,]+\d{1,2}:\d\d.*")
+
+# A line's number, and its cells.
+_Row = tuple[int, list[str]]
+
+
+def plain(name: str) -> str:
+    """A name or a unit without its case, spaces and punctuation."""
+    return re.sub(r"[^\w%]|[_º]", "", name.casefold().replace("²", "2"))
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column's cells as text, with "" where a value is missing."""
+
+    # Without its unit.
+    name: str
+    # From the header, a row of units below it, or the cells themselves.
+    unit: str
+    cells: Sequence[str]
+    lines: Sequence[int]
+    source: str
+    # What the table shows its decimal mark to be; "" if it does not.
+    decimal_mark: str
+
+    def fault(self, row: int, problem: str) -> UhiscaleError:
+        return UhiscaleError(
+            f"{self.source}, line {self.lines[row]}: {self.name} is {self.cells[row]!r}, {problem}"
+        )
+
+    def numbers(self) -> np.ndarray:
+        """Floats, NaN where a value is missing. Any other text is refused."""
+        known = {"": np.nan}
+        for row, cell in enumerate(self.cells):
+            if cell not in known:
+                known[cell] = self._number(row)
+        return np.array([known[cell] for cell in self.cells], float)
+
+    def days(self) -> list[date]:
+        """Dates, less any time of day. One such as 26/04/2019 settles the order of all."""
+        readings = [day_readings(_CLOCK.sub("", cell)) for cell in self.cells]
+        orders = {"day first", "month first"}
+        for row, own in enumerate(readings):
+            if not (orders := orders & own.keys()):
+                problem = "has another order than the dates above" if own else "is not a date"
+                raise self.fault(row, f"which {problem}. Write it like 2019-04-26.")
+        for row, own in enumerate(readings):
+            if len({own[order] for order in orders}) > 1:
+                raise self.fault(
+                    row, "which may have the day or the month first. Write it like 2019-04-26."
+                )
+        return [own[min(orders)] for own in readings]
+
+    def _number(self, row: int) -> float:
+        digits, unit = _number_and_unit(self.cells[row])
+        if not digits:
+            raise self.fault(row, "which is not a number.")
+        if unit and plain(unit) != plain(self.unit):
+            raise self.fault(row, "whose unit is not that of the rest of its column.")
+        mark = _decimal_mark(digits) or self.decimal_mark
+        if not mark and _EITHER_WAY.fullmatch(digits):
+            raise self.fault(row, "which may mark thousands or decimals. Write 1234 or 1.2340.")
+        whole, _, decimals = digits.partition(mark or ".")
+        if re.fullmatch(r"[-+]?\d{1,3}([.,]\d{3})+", whole):
+            whole = re.sub("[.,]", "", whole)
+        try:
+            return float(f"{whole}.{decimals}" if decimals else whole)
+        except ValueError:
+            raise self.fault(row, "which is not a number.") from None
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str
+    columns: tuple[Column, ...]
+
+    def __len__(self) -> int:
+        return len(self.columns[0].cells)
+
+    def find(self, *names: str) -> Column | None:
+        """The column with the first of these names that occurs, however it is spelt."""
+        for name in names:
+            found = [column for column in self.columns if plain(column.name) == plain(name)]
+            if len(found) > 1:
+                raise UhiscaleError(f"{self.source} has {len(found)} columns called {name}.")
+            if found:
+                return found[0]
+        return None
+
+    def require(self, *names: str) -> Column:
+        if (column := self.find(*names)) is None:
+            found = ", ".join(column.name for column in self.columns[:30])
+            raise UhiscaleError(f"{self.source} has no column {names[0]!r}. It has: {found}.")
+        return column
+
+
+def read_table(path: Path, header: Collection[str] = ()) -> Table:
+    """Read separated text. The header is the first row with one of the names in `header`.
+
+    With no names, it is the first row that is as full as most. Titles above it, notes below the
+    table, empty rows and repeats of the header are left out.
+    """
+    if not path.is_file() or path.stat().st_size > LARGEST_TABLE:
+        raise UhiscaleError(f"{path} is not a file of up to {LARGEST_TABLE >> 20} MiB.")
+    return parse_table(path.read_text("utf-8-sig", errors="replace"), str(path), header)
+
+
+def parse_table(text: str, source: str, header: Collection[str] = ()) -> Table:
+    """Like `read_table`. `source` names the text in errors."""
+    if "\0" in text:
+        raise UhiscaleError(f"{source} is not UTF-8 text. Save it as CSV UTF-8.")
+    wanted = {plain(name) for name in header}
+    starts = {own: _header(_rows(text, own, source, _HEADER_WITHIN), wanted) for own in _SEPARATORS}
+    separator = max(starts, key=lambda own: _filled(starts[own][1]))
+    first_line, names = starts[separator]
+    if not names:
+        expected = f" with a column {next(iter(header))!r}" if header else ""
+        raise UhiscaleError(f"{source} has no header row{expected}.")
+    rows = [own for own in _rows(text, separator, source) if own[0] > first_line]
+    rows = [(line, cells) for line, cells in rows if cells != names and cells[0][:1] != "#"]
+    while rows and _is_note(rows[-1][1], names):
+        rows.pop()
+    units = rows.pop(0)[1] if rows and _holds_units(rows[0][1]) else []
+    if not rows:
+        raise UhiscaleError(f"{source} has no rows below its header.")
+    for line, cells in rows:
+        if len(cells) > len(names):
+            raise UhiscaleError(
+                f"{source}, line {line}, has {len(cells)} values under {len(names)} headings. "
+                f"Quote any value that holds {separator!r}, or use another separator."
+            )
+    lines, mark = [line for line, _ in rows], _table_mark(rows, separator)
+    columns = []
+    for place, heading in enumerate(names):
+        cells = [own[place] if place < len(own) else "" for _, own in rows]
+        cells = ["" if cell.lower() in _NOTHING else cell for cell in cells]
+        if heading or any(cells):
+            name, unit = _name_and_unit(heading)
+            unit = unit or "".join(units[place : place + 1]).strip("()[]")
+            unit = unit or _number_and_unit(next(filter(None, cells), ""))[1]
+            columns.append(Column(name, unit, cells, lines, source, mark))
+    return Table(source, tuple(columns))
+
+
+def _rows(text: str, separator: str, source: str, most: int | None = None) -> list[_Row]:
+    """The rows that hold something, without the empty cells at their ends."""
+    reader = csv.reader(io.StringIO(text, None), delimiter=separator, skipinitialspace=True)
+    rows = []
+    try:
+        for row in islice(reader, most):
+            cells = [cell.strip() for cell in row]
+            while cells and not cells[-1]:
+                cells.pop()
+            rows += [(reader.line_num, cells)] if cells else []
+    except csv.Error as error:
+        raise UhiscaleError(f"{source}, line {reader.line_num}, cannot be read: {error}.") from None
+    return rows
+
+
+def _filled(cells: Sequence[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def _header(rows: Sequence[_Row], wanted: set[str]) -> _Row:
+    widths = Counter(len(cells) for _, cells in rows)
+    usual = max(widths, key=lambda width: (widths[width], width), default=0)
+    if wanted:
+        named = [row for row in rows if wanted & {plain(_name_and_unit(c)[0]) for c in row[1]}]
+        # A title such as "Date, 2019" has a wanted name too.
+        return max(named, key=lambda row: min(_filled(row[1]), usual), default=(0, []))
+    # The corner of a matrix is often empty.
+    full = (row for row in rows if len(row[1]) >= usual and _filled(row[1]) >= usual - 1)
+    return next(full, (0, []))
+
+
+def _is_note(cells: Sequence[str], names: Sequence[str]) -> bool:
+    """A line of prose: no cell of it starts like a number."""
+    return _filled(cells) < _filled(names) and not any(re.match(r"[-+.]?\d", c) for c in cells)
+
+
+def _holds_units(cells: Sequence[str]) -> bool:
+    return all(not cell or ((own := _name_and_unit(cell))[1] and not own[0]) for cell in cells)
+
+
+def _name_and_unit(heading: str) -> tuple[str, str]:
+    match = _UNIT.fullmatch(heading[:200])
+    return (match[1], (match[2] or match[3] or "").strip()) if match else (heading, "")
+
+
+def _number_and_unit(cell: str) -> tuple[str, str]:
+    match = _NUMBER.fullmatch(_GROUPING.sub("", cell[:100].replace("−", "-")))
+    return (match[1], match[2]) if match else ("", "")
+
+
+def _decimal_mark(digits: str) -> str:
+    """The decimal mark of a number that shows which it is."""
+    marks = re.findall("[.,]", digits)
+    if not marks or _EITHER_WAY.fullmatch(digits):
+        return ""
+    return marks[-1] if marks.count(marks[-1]) == 1 else {".": ",", ",": "."}[marks[-1]]
+
+
+def _table_mark(rows: Sequence[_Row], separator: str) -> str:
+    numbers = {_number_and_unit(cell)[0] for _, cells in rows[:1000] for cell in cells}
+    # 26.04.2019 is a date, and says nothing.
+    marks = {_decimal_mark(n) for n in numbers if not re.fullmatch(r"\d+\.\d\d?\.\d+", n)} - {""}
+    if marks:
+        return marks.pop() if len(marks) == 1 else ""
+    return "." if separator != ";" and not any("," in number for number in numbers) else ""
