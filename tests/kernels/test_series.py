@@ -6,16 +6,25 @@ from hypothesis import strategies as st
 
 from tests.support import with_gaps
 from uhiscale.kernels.noise import uniform
-from uhiscale.kernels.series import median
+from uhiscale.kernels.series import summarise
 from uhiscale.learn.gaps import GapFiller
 from uhiscale.raster.layer import Band
 
 
-@given(st.integers(1, 12), st.integers(1, 700))
-def test_median_is_numpys(dates, cells):
-    values = with_gaps(cells, (dates, cells), 0.5)
+@given(st.integers(1, 70), st.integers(1, 700), st.sampled_from([0.1, 0.9]))
+def test_statistics_are_numpys(dates, cells, share):
+    values = with_gaps(cells, (dates, cells), share)
     with warnings.catch_warnings(action="ignore"):
-        np.testing.assert_array_equal(median(values), np.nanmedian(values, axis=0))
+        expected = {
+            "median": np.nanmedian(values, 0),
+            "p12.5": np.nanpercentile(values, 12.5, 0),
+            "min": np.nanmin(values, 0),
+            "max": np.nanmax(values, 0),
+            "count": np.isfinite(values).sum(0),
+            "mean": np.nanmean(values, 0, float),
+        }
+    for names in (list(expected), ["count"], ["count", "median"]):
+        np.testing.assert_allclose(summarise(values, names), [expected[n] for n in names], 2e-7)
 
 
 def test_a_clouded_date_is_filled_from_the_others_and_its_own_offset():

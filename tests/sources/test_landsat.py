@@ -160,8 +160,13 @@ def test_damaged_products_are_named(town, tmp_path):
 
 
 def test_a_band_that_is_already_scaled_is_not_scaled_again(tmp_path):
-    scene(tmp_path, "2020-07-01", ST_B10=[44000])
-    tif(next(tmp_path.glob("*.TIF")), np.array([[26.24]], np.float32))
+    scene(tmp_path, "2020-07-01", ST_B10=[44000], SR_B4=[10000])
+    for value in (26.24, 299.39, 44000):
+        tif(next(tmp_path.glob("*B10.TIF")), np.array([[value]], np.float32))
+        assert float(uhiscale.open_landsat(tmp_path).thermal.max()) == pytest.approx(
+            26.24, abs=0.01
+        )
+    tif(next(tmp_path.glob("*B4.TIF")), np.array([[0.075]], np.float32))
     with pytest.raises(ValueError, match="no longer holds the counts"):
         uhiscale.open_landsat(tmp_path)
 

@@ -140,6 +140,7 @@ def open_landsat(
     if not composite:
         by_day = {scene.day: scene for scene in scenes}
         coordinates["processing"] = "time", [by_day[day].processing for day in periods]
+        coordinates["sensor"] = "time", [by_day[day].sensor for day in periods]
         if all(by_day[day].acquired for day in periods):
             coordinates["time"] = pd.to_datetime(periods)
     absent = [f"{role} {p}" for role in variables for p in periods if (role, p) not in places]

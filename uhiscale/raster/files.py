@@ -89,18 +89,24 @@ class RasterFile(Layer):
                 return {}
             return {code: "#" + bytes(rgba[:3]).hex() for code, rgba in file.colormap(1).items()}
 
-    def _fill(self, window: Window, out: np.ndarray) -> None:
+    def stored(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
+        """The values in a window inside the grid as the file has them, and which are fill."""
         with self.opened() as file:
             stored = file.read(self.indexes, window=window.ranges)
-            hidden = file.read_masks(1, window=window.ranges) == 0 if self.masked else None
+            missing = np.zeros(stored.shape, bool)
+            if self.masked:
+                missing |= file.read_masks(1, window=window.ranges) == 0
+        for value in self.fill:
+            missing |= stored == self.dtype.type(value)
+        if self.dtype.kind == "f":
+            missing |= ~(np.abs(stored) <= _LARGEST_VALUE)
+        return stored, missing
+
+    def _fill(self, window: Window, out: np.ndarray) -> None:
+        stored, missing = self.stored(window)
         with np.errstate(over="ignore"):
             out[...] = stored
-        for value in self.fill:
-            np.copyto(out, np.nan, where=stored == self.dtype.type(value))
-        if self.dtype.kind == "f":
-            np.copyto(out, np.nan, where=np.abs(out) > _LARGEST_VALUE)
-        if hidden is not None:
-            out[:, hidden] = np.nan
+        np.copyto(out, np.nan, where=missing)
         for plane, index in zip(out, self.indexes, strict=True):
             scale, offset = self.scaling[index - 1]
             if (scale, offset) != (1, 0):

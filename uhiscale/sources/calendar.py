@@ -6,16 +6,21 @@ from datetime import date, datetime
 
 from uhiscale.errors import UhiscaleError
 
-_MONTHS = (
+MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),
     *("august", "september", "october", "november", "december"),
 )
+SEASONS = ("DJF", "MAM", "JJA", "SON")
+
+
+def season_of(day: date) -> str:
+    return SEASONS[day.month % 12 // 3]
 
 
 def parse_month(value: object) -> int:
     """From 7, "07", "Jul" or "July"."""
     text = str(value).strip().lower().rstrip(".")
-    for number, name in enumerate(_MONTHS, 1):
+    for number, name in enumerate(MONTHS, 1):
         if text.lstrip("0") == str(number) or (len(text) >= 3 and name.startswith(text)):
             return number
     raise UhiscaleError(f"{value!r} is not a month. Write a number from 1 to 12, or its name.")

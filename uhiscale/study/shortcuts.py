@@ -2,42 +2,46 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from uhiscale.config.documents import Document
-from uhiscale.errors import UhiscaleError
-from uhiscale.sources.landsat.products import ARCHIVE_SUFFIXES, find_products
+from uhiscale.sources.inputs import classified
 from uhiscale.sources.paths import expand
-from uhiscale.sources.rasters import RASTER_SUFFIXES
 from uhiscale.study.definition import FORMAT_VERSION, define_study
 from uhiscale.study.output import OutputFolder
 from uhiscale.study.planning import PlannedStudy, plan_study
+from uhiscale.study.steps import KINDS
 from uhiscale.study.templates import template
 
 STUDY_FILE = "study.yaml"
 Steps = dict[str, dict[str, Any]]
-_FEWEST_UNNAMED_BANDS = 3
 
 
 def input_steps(inputs: Sequence[str], main: str, ignored: Collection[Path] = ()) -> Steps:
     """A `landsat` step for all the scenes among the inputs, and a `raster` step for each other."""
     steps: Steps = {}
     for path in expand(inputs):
-        for found, is_landsat in _classified(path, ignored):
+        for found, is_landsat in classified(path, ignored):
             if is_landsat:
                 steps.setdefault("scenes", {"do": "landsat", "paths": []})["paths"].append(
                     str(found)
                 )
             else:
-                name = re.sub(r"[\W_]+", "_", found.stem.lower()).strip("_")[:50] or "layer"
-                while name in (*steps, "scenes", main):
-                    name += "_2"
-                steps[name] = {"do": "raster", "path": str(found)}
+                raster_step(steps, found, reserved=["scenes", main])
     return steps
+
+
+def raster_step(steps: Steps, path: Path, reserved: Collection[str] = (), **settings: Any) -> str:
+    """Add a `raster` step that is named after its file, and give that name."""
+    name = re.sub(r"[\W_]+", "_", path.stem.lower()).strip("_")[:50] or "layer"
+    while name in (*steps, *reserved):
+        name += "_2"
+    steps[name] = {"do": "raster", "path": str(path), **settings}
+    return name
 
 
 def plan_shortcut(
@@ -54,7 +58,10 @@ def plan_shortcut(
             "title": title,
             "output": ".",
             "grid": given(grid) or None,
-            "steps": {name: given({**settings, "crs": crs}) for name, settings in steps.items()},
+            "steps": {
+                name: given({**own, "crs": crs if "crs" in KINDS[own["do"]].model_fields else None})
+                for name, own in steps.items()
+            },
         }
     )
     document = Document(Path(os.path.abspath(output)) / STUDY_FILE, content)
@@ -71,37 +78,3 @@ def plan_demo(output: Path, size: int, seed: int) -> tuple[PlannedStudy, dict[st
     text = re.sub("(?m)^title: .*", r"\g<0> of a synthetic city\noutput: .", template("lcz"))
     document = Document(output / STUDY_FILE, yaml.safe_load(text))
     return plan_study(define_study(document)), {STUDY_FILE: text}
-
-
-def _classified(path: Path, ignored: Collection[Path]) -> Iterator[tuple[Path, bool]]:
-    if path.name.lower().endswith(ARCHIVE_SUFFIXES):
-        yield path, True
-        return
-    if (path / "zarr.json").exists():
-        yield path, False
-        return
-    products = [
-        product
-        for product in find_products([path], archives=False)
-        if product.identifier
-        or product.metadata_files
-        or len(product.rasters) >= _FEWEST_UNNAMED_BANDS
-    ]
-    if not path.is_dir():
-        yield path, bool(products)
-        return
-    has_scenes = products or any(any(path.rglob(f"*{suffix}")) for suffix in ARCHIVE_SUFFIXES[:3])
-    if has_scenes:
-        yield path, True
-    claimed = {Path(member.path) for product in products for member in product.rasters}
-    names = [product.name for product in products if product.identifier]
-    loose = [
-        file
-        for file in sorted(path.iterdir())
-        if file.suffix.lower() in RASTER_SUFFIXES
-        and not (file in claimed or file in ignored or file.name.startswith("."))
-        and not any(name in file.name.upper() for name in names)
-    ]
-    if not has_scenes and not loose:
-        raise UhiscaleError(f"{path} holds no Landsat product and no raster.")
-    yield from ((file, False) for file in loose)

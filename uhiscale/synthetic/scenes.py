@@ -132,6 +132,10 @@ def _metadata(overpass: Overpass) -> str:
             f"K{k}_CONSTANT_BAND_{n}": pair[k - 1] for n, pair in _PLANCK.items() for k in (1, 2)
         },
     }
+    return mtl_text(groups)
+
+
+def mtl_text(groups: dict[str, dict[str, object]]) -> str:
     lines = ["GROUP = LANDSAT_METADATA_FILE"]
     for group, fields in groups.items():
         entries = (f"    {key} = {value}" for key, value in fields.items())

@@ -5,10 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from uhiscale.kernels.counts import scale_counts
 from uhiscale.sources.landsat.metadata import Metadata
 from uhiscale.sources.landsat.sensors import SOLAR_IRRADIANCE, THERMAL_CONSTANTS
 
 KELVIN = 273.15
+# K1 and K2 of a thermal band.
+Planck = tuple[float, float]
 
 
 class Calibration(NamedTuple):
@@ -17,18 +20,39 @@ class Calibration(NamedTuple):
     gain: float = 1.0
     offset: float = 0.0
     units: str = ""
-    planck: tuple[float, float] | None = None
+    planck: Planck | None = None
 
-    def apply(self, values: np.ndarray) -> None:
-        if (self.gain, self.offset) != (1, 0):
-            values *= self.gain
-            values += self.offset
+    def apply(self, counts: np.ndarray, missing: np.ndarray, out: np.ndarray) -> None:
+        """Write the values of some counts, with NaN where `missing`."""
+        values = out if out.flags.c_contiguous else np.empty(out.shape, np.float32)
+        gain, offset = np.float32(self.gain), np.float32(self.offset)
+        scale_counts(counts.ravel(), missing.ravel(), gain, offset, values.ravel())
         if self.planck:
-            np.copyto(values, np.nan, where=values <= 0)
-            np.divide(self.planck[0], values, out=values)
-            values += 1
-            np.divide(self.planck[1], np.log(values, out=values), out=values)
-            values -= KELVIN
+            to_celsius(values, self.planck)
+        if values is not out:
+            out[...] = values
+
+
+def to_celsius(radiance: np.ndarray, planck: Planck) -> np.ndarray:
+    """Invert Planck's law, in place: T = K2 / ln(K1 / L + 1), and NaN unless L > 0."""
+    np.copyto(radiance, np.nan, where=radiance <= 0)
+    np.divide(planck[0], radiance, out=radiance)
+    radiance += 1
+    np.divide(planck[1], np.log(radiance, out=radiance), out=radiance)
+    radiance -= KELVIN
+    return radiance
+
+
+def to_radiance(celsius: np.ndarray, planck: Planck) -> np.ndarray:
+    return planck[0] / (np.exp(planck[1] / (celsius + KELVIN)) - 1)
+
+
+def planck_constants(metadata: Metadata, satellite: int, number: str) -> Planck:
+    keys = f"K1_CONSTANT_BAND_{number}", f"K2_CONSTANT_BAND_{number}"
+    # Those of TIRS are in every MTL, so a file that lacks them is damaged.
+    if keys[0] not in metadata and satellite < 8:
+        return THERMAL_CONSTANTS[satellite]
+    return metadata.number(keys[0]), metadata.number(keys[1])
 
 
 def surface_reflectance(metadata: Metadata, number: str) -> Calibration:
@@ -41,11 +65,7 @@ def surface_temperature(metadata: Metadata, number: str) -> Calibration:
 
 
 def brightness_temperature(metadata: Metadata, satellite: int, number: str) -> Calibration:
-    keys = f"K1_CONSTANT_BAND_{number}", f"K2_CONSTANT_BAND_{number}"
-    if keys[0] not in metadata and satellite in THERMAL_CONSTANTS:
-        planck = THERMAL_CONSTANTS[satellite]
-    else:
-        planck = metadata.number(keys[0]), metadata.number(keys[1])
+    planck = planck_constants(metadata, satellite, number)
     return Calibration(*_radiance(metadata, number), "°C", planck)
 
 

@@ -16,11 +16,18 @@ from uhiscale.raster.classes import sample_values
 from uhiscale.raster.files import RasterFile
 from uhiscale.raster.windows import Window
 from uhiscale.sources.landsat import calibration
-from uhiscale.sources.landsat.calibration import KELVIN, Calibration
+from uhiscale.sources.landsat.calibration import KELVIN, Calibration, Planck
 from uhiscale.sources.landsat.metadata import Metadata
 from uhiscale.sources.landsat.names import band_token
 from uhiscale.sources.landsat.products import Member, Product, find_products
-from uhiscale.sources.landsat.sensors import BAND_NUMBERS, SENSORS, TEMPERATURE_LAYERS, THERMAL
+from uhiscale.sources.landsat.sensors import (
+    BAND_NUMBERS,
+    SENSORS,
+    TEMPERATURE_LAYERS,
+    THERMAL,
+    THERMAL_CONSTANTS,
+)
+from uhiscale.sources.temperature import temperature_scale
 
 SURFACE, TOP_OF_ATMOSPHERE, UNCALIBRATED = "surface", "top of atmosphere", "uncalibrated"
 _Files = dict[str, list[Member]]
@@ -29,6 +36,8 @@ _Files = dict[str, list[Member]]
 class SceneBand(NamedTuple):
     file: RasterFile
     calibration: Calibration
+    # As in "ST_B10".
+    token: str
 
 
 class Quality(NamedTuple):
@@ -40,7 +49,7 @@ class Quality(NamedTuple):
 @dataclass(frozen=True)
 class Scene:
     name: str
-    sensor: str
+    satellite: int | None
     acquired: datetime | None
     # WRS path and row, if known.
     place: str
@@ -48,6 +57,14 @@ class Scene:
     bands: dict[str, SceneBand]
     quality: Quality | None
     files: tuple[Path, ...]
+    # Of the first thermal band, if there is an MTL.
+    planck: Planck | None
+
+    @property
+    def sensor(self) -> str:
+        return (
+            f"Landsat {self.satellite} {SENSORS[self.satellite]}" if self.satellite else "unknown"
+        )
 
     @property
     def grid(self) -> GeoBox:
@@ -102,7 +119,7 @@ def open_scene(product: Product, crs: object = None) -> Scene:
         processing, found = TOP_OF_ATMOSPHERE, list(_level_1(files, satellite, metadata))
 
     bands = {
-        role: SceneBand(_open_band(files, token, metadata, crs), scaling)
+        role: _checked(SceneBand(_open_band(files, token, metadata, crs), scaling, token), metadata)
         for role, token, scaling in reversed(found)
     }
     if not bands:
@@ -113,14 +130,36 @@ def open_scene(product: Product, crs: object = None) -> Scene:
     members = product.metadata_files + product.rasters
     return Scene(
         product.name,
-        f"Landsat {satellite} {SENSORS[satellite]}" if satellite else "unknown",
+        satellite,
         metadata.acquired if metadata else identifier.acquired if identifier else None,
         identifier.place if identifier else "",
         processing,
         dict(reversed(bands.items())),
         _quality(files, product, metadata, crs),
         tuple(dict.fromkeys(member.on_disk for member in members)),
+        _planck(bands, metadata, satellite),
     )
+
+
+def calibrations(metadata: Metadata) -> tuple[int, dict[str, Calibration]]:
+    """The satellite, and how to calibrate the counts of each role, from an MTL alone."""
+    satellite = _satellite(Product("", None), metadata, metadata.path) or 0
+    listed = (name for key, name in metadata.fields.items() if key.startswith("FILE_NAME_"))
+    files: _Files = {band_token(name) or "": [] for name in listed}
+    found = (_level_2 if metadata.level == 2 else _level_1)(files, satellite, metadata)
+    return satellite, {role: scaling for role, _, scaling in reversed(list(found))}
+
+
+def _planck(
+    bands: dict[str, SceneBand], metadata: Metadata | None, satellite: int | None
+) -> Planck | None:
+    if not (metadata and satellite):
+        return None
+    own = bands["thermal"].calibration.planck if "thermal" in bands else None
+    number = BAND_NUMBERS[SENSORS[satellite]]["thermal"][0]
+    if own or f"K1_CONSTANT_BAND_{number}" not in metadata:
+        return own or THERMAL_CONSTANTS[satellite]
+    return calibration.planck_constants(metadata, satellite, number)
 
 
 def _satellite(product: Product, metadata: Metadata | None, where: str) -> int | None:
@@ -149,6 +188,7 @@ def _uncalibrated(files: _Files, satellite: int) -> Iterator[tuple[str, str, Cal
         for token in (f"B{number}", f"SR_B{number}", f"ST_B{number}"):
             if token in files:
                 yield role, token, Calibration()
+    yield from _temperature_layers(files)
 
 
 def _level_1(
@@ -178,6 +218,10 @@ def _level_2(
             if token in files and listed == f"{prefix}B{number}":
                 scale = calibration.surface_temperature if hot else calibration.surface_reflectance
                 yield role, token, scale(metadata, number)
+    yield from _temperature_layers(files)
+
+
+def _temperature_layers(files: _Files) -> Iterator[tuple[str, str, Calibration]]:
     for role, (token, gain, units) in TEMPERATURE_LAYERS.items():
         if token in files:
             yield role, token, Calibration(gain, units=units)
@@ -226,9 +270,17 @@ def _open_band(files: _Files, token: str, metadata: Metadata | None, crs: object
         file.scaling = [(1, 0)] * len(file.scaling)
     # Reading the last cell finds a download that was cut short.
     file.read(Window(file.extent.height - 1, file.extent.width - 1, 1, 1))
-    if metadata and is_band and file.dtype.kind == "f":
-        _check_counts(file, token, metadata)
     return file
+
+
+def _checked(band: SceneBand, metadata: Metadata | None) -> SceneBand:
+    """A band of floats beside its MTL may have been scaled already."""
+    if metadata and band.file.dtype.kind == "f" and re.search(r"B\d", band.token):
+        if band.calibration.units != "°C" or metadata.level != 2:
+            _check_counts(band.file, band.token, metadata)
+        elif (scale := temperature_scale(band.file, band.file.path, is_usgs=True)).gain == 1:
+            return band._replace(calibration=scale)
+    return band
 
 
 def _check_counts(file: RasterFile, token: str, metadata: Metadata) -> None:

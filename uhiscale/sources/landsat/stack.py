@@ -3,18 +3,20 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 from odc.geo.geobox import GeoBox
 
 from uhiscale.errors import UhiscaleError, choose
-from uhiscale.kernels.series import median
+from uhiscale.kernels.series import summarise
 from uhiscale.raster.align import align
+from uhiscale.raster.files import RasterFile
 from uhiscale.raster.formula import Calculated, Formula
 from uhiscale.raster.grid import describe, shared_window
 from uhiscale.raster.layer import Band, Derived, Layer, Mosaic, Stack
 from uhiscale.raster.windows import Window
+from uhiscale.sources.calendar import SEASONS, season_of
 from uhiscale.sources.landsat.scene import SURFACE, TOP_OF_ATMOSPHERE, UNCALIBRATED, Scene
 from uhiscale.sources.landsat.sensors import DEFAULT_ROLES, INDICES, QUALITY_PATTERNS, ROLES
 
@@ -22,8 +24,19 @@ Condition = Literal["cloud", "shadow", "snow"]
 Period = Literal["season", "year", "all"]
 Summary = Literal["median", "mean", "min", "max"]
 DEFAULT_MASK: tuple[Condition, ...] = ("cloud", "shadow")
-_SEASONS = ("DJF", "MAM", "JJA", "SON")
 _BEST_FIRST = (SURFACE, TOP_OF_ATMOSPHERE, UNCALIBRATED)
+
+
+class SceneStack(Stack):
+    """A layer that remembers its scenes, at every level given, for steps that start from them."""
+
+    def __init__(self, layer: Layer, scenes: Sequence[Scene], mask: Sequence[str]) -> None:
+        super().__init__([layer])
+        self.scenes, self.mask = scenes, mask
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Workers need only the layer.
+        return Stack, (self.layers,)
 
 
 def select_scenes(
@@ -31,13 +44,16 @@ def select_scenes(
     months: Sequence[int] | None = None,
     start: date | None = None,
     end: date | None = None,
+    *,
+    every_level: bool = False,
 ) -> list[Scene]:
-    """The scenes of some months and dates, each acquisition in its best processing only."""
+    """The scenes of some months and dates, by default each acquisition in its best processing."""
     best: dict[tuple[str, ...], int] = {}
     for scene in scenes:
-        key, rank = _acquisition(scene), _BEST_FIRST.index(scene.processing)
+        key, rank = acquisition(scene), _BEST_FIRST.index(scene.processing)
         best[key] = min(best.get(key, rank), rank)
-    chosen = [s for s in scenes if _BEST_FIRST.index(s.processing) == best[_acquisition(s)]]
+    chosen = [s for s in scenes if _BEST_FIRST.index(s.processing) == best[acquisition(s)]]
+    chosen = list(scenes) if every_level else chosen
     if months or start or end:
         chosen = [
             scene
@@ -76,11 +92,10 @@ def landsat_layer(
     """One band for each role or index in each day or period, named like "red 2019-04-26"."""
     scenes = scenes_on(scenes, grid)
     names = _band_names(scenes, bands, indices)
-    conditions = [choose(name, get_args(Condition), "mask") for name in mask]
     days = defaultdict(list)
     for scene in scenes:
         days[scene.day].append(scene)
-    layers = {day: _day_layer(own, grid, names, conditions) for day, own in days.items()}
+    layers = {day: _day_layer(own, grid, names, mask) for day, own in days.items()}
     if not composite:
         return Stack([layer for layer in layers.values() if layer])
 
@@ -91,11 +106,11 @@ def landsat_layer(
     for day, layer in layers.items():
         if layer:
             periods[_period_of(days[day][0], period)].append(layer)
-    labels = [season for season in _SEASONS if season in periods] or sorted(periods)
+    labels = [season for season in SEASONS if season in periods] or sorted(periods)
     return Stack([_Composite(Stack(periods[label]), label, statistic) for label in labels])
 
 
-def _acquisition(scene: Scene) -> tuple[str, ...]:
+def acquisition(scene: Scene) -> tuple[str, ...]:
     return scene.sensor, scene.place or scene.name, scene.day
 
 
@@ -110,9 +125,7 @@ def _dated(scene: Scene) -> date:
 def _period_of(scene: Scene, period: str) -> str:
     if period == "all":
         return period
-    return (
-        _SEASONS[_dated(scene).month % 12 // 3] if period == "season" else str(_dated(scene).year)
-    )
+    return season_of(_dated(scene)) if period == "season" else str(_dated(scene).year)
 
 
 def _require_one_processing(scenes: Sequence[Scene], purpose: str) -> None:
@@ -163,7 +176,7 @@ def _day_layer(
     def bands(series: Sequence[str]) -> list[Band]:
         return [Band(f"{s} {day}", units.get(s, "1"), series=s, period=day) for s in series]
 
-    mosaic = Mosaic([align(_SceneLayer(s, bands(roles), conditions), grid) for s in scenes])
+    mosaic = Mosaic([align(SceneLayer(s, bands(roles), conditions), grid) for s in scenes])
     if names == roles:
         return mosaic
     formulas = [Formula(INDICES.get(name, name)) for name in names]
@@ -171,12 +184,16 @@ def _day_layer(
     return Calculated(mosaic, bands(names), arguments)
 
 
-class _SceneLayer(Layer):
-    """One scene on its own grid, masked before anything is resampled or merged."""
+class SceneLayer(Layer):
+    """One scene on its own grid, masked before anything is resampled or merged.
 
-    def __init__(self, scene: Scene, bands: Sequence[Band], conditions: Sequence[str]) -> None:
+    The `series` of each band is its role.
+    """
+
+    def __init__(self, scene: Scene, bands: Sequence[Band], mask: Sequence[str]) -> None:
         super().__init__(scene.grid, bands)
-        self.scene, self.conditions = scene, conditions
+        self.scene = scene
+        self.mask = [choose(name, get_args(Condition), "mask") for name in mask]
         self.counts = {
             band.series: align(own.file, self.grid)
             for band in bands
@@ -186,32 +203,39 @@ class _SceneLayer(Layer):
 
     def _fill(self, window: Window, out: np.ndarray) -> None:
         hidden = self._hidden(window)
-        if hidden.all():
-            out[...] = np.nan
-            return
+        shows_any = not hidden.all()
         for plane, band in zip(out, self.bands, strict=True):
-            if band.series in self.counts:
-                self.counts[band.series].read(window, plane[np.newaxis])
-                self.scene.bands[band.series].calibration.apply(plane)
+            if shows_any and band.series in self.counts:
+                counts, missing = _counts(self.counts[band.series], window)
+                self.scene.bands[band.series].calibration.apply(counts, missing | hidden, plane)
             else:
                 plane[...] = np.nan
-        if hidden.any():
-            np.copyto(out, np.nan, where=hidden)
 
     def _hidden(self, window: Window) -> np.ndarray:
         if not (self.quality and self.scene.quality):
             return np.zeros(window.shape, bool)
-        flags = self.quality.read(window)[0]
-        hidden = np.isnan(flags)
-        flags[hidden] = 0
-        bits, patterns = flags.astype(np.int32), QUALITY_PATTERNS[self.scene.quality.layout]
-        for condition in ("fill", *self.conditions):
-            for pattern in patterns.get(condition, ()):
-                hidden |= bits & pattern == pattern
+        bits, hidden = _counts(self.quality, window)
+        if bits.dtype != np.uint16:
+            bits = np.where(hidden, 0, bits).astype(np.int64)
+        layout = QUALITY_PATTERNS[self.scene.quality.layout]
+        patterns = {pattern for name in ("fill", *self.mask) for pattern in layout.get(name, ())}
+        single = {pattern for pattern in patterns if pattern.bit_count() == 1}
+        hidden |= bits & sum(single) != 0
+        for pattern in patterns - single:
+            hidden |= bits & pattern == pattern
         return hidden
 
     def _select(self, indices: Sequence[int]) -> Layer:
-        return _SceneLayer(self.scene, [self.bands[index] for index in indices], self.conditions)
+        return SceneLayer(self.scene, [self.bands[index] for index in indices], self.mask)
+
+
+def _counts(layer: Layer, window: Window) -> tuple[np.ndarray, np.ndarray]:
+    """A band's values and which are missing. Whole numbers stay so, which saves several passes."""
+    if isinstance(layer, RasterFile) and layer.dtype.kind in "iu" and layer.scaling[0] == (1, 0):
+        counts, missing = layer.stored(window)
+        return counts[0], missing[0]
+    values = layer.read(window)[0]
+    return values, np.isnan(values)
 
 
 class _Composite(Derived):
@@ -228,14 +252,7 @@ class _Composite(Derived):
 
     def _derive(self, values: np.ndarray, read: Window, window: Window, out: np.ndarray) -> None:
         for plane, members in zip(out, self.members, strict=True):
-            series = values[members]
-            if self.statistic == "median":
-                plane[...] = median(series.reshape(len(members), -1)).reshape(window.shape)
-            elif self.statistic == "mean":
-                with np.errstate(invalid="ignore"):
-                    plane[...] = np.nansum(series, 0, np.float64) / np.sum(~np.isnan(series), 0)
-            else:
-                plane[...] = (np.fmin if self.statistic == "min" else np.fmax).reduce(series)
+            [plane[...]] = summarise(values[members], [self.statistic])
 
     def _select(self, indices: Sequence[int]) -> Layer:
         source = self.source.select([member for i in indices for member in self.members[i]])

@@ -15,7 +15,9 @@ from uhiscale.sources.landsat.stack import (
     DEFAULT_MASK,
     Condition,
     Period,
+    SceneStack,
     Summary,
+    acquisition,
     landsat_layer,
     scenes_on,
     select_scenes,
@@ -47,16 +49,16 @@ class Landsat(ReadsFiles, LayerStep):
     skip_unusable: bool = Field(False, description="List unusable products instead of stopping.")
 
     @cached_property
-    def _opened(self) -> tuple[list[Scene], list[str]]:
+    def _opened(self) -> tuple[list[Scene], list[Scene], list[str]]:
         skipped: list[str] = []
         scenes = open_scenes(self.paths, self.crs, skipped if self.skip_unusable else None)
-        return select_scenes(scenes, self.months, self.start, self.end), skipped
+        return select_scenes(scenes, self.months, self.start, self.end), scenes, skipped
 
     def own_grids(self) -> Sequence[GeoBox]:
         return [scene.grid for scene in self._opened[0]]
 
     def plan_layer(self, context: Context) -> Plan:
-        selected, skipped = self._opened
+        selected, found, skipped = self._opened
         scenes = scenes_on(selected, context.grid)
         layer = landsat_layer(
             scenes,
@@ -84,4 +86,6 @@ class Landsat(ReadsFiles, LayerStep):
             warnings=warnings,
             tables=[TableFigure.of("Scenes", columns)],
         )
+        taken = set(map(acquisition, scenes))
+        layer = SceneStack(layer, [own for own in found if acquisition(own) in taken], self.mask)
         return Plan(layer, [file for scene in scenes for file in scene.files], findings)

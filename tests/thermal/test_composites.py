@@ -1,0 +1,97 @@
+import tracemalloc
+import warnings
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.stats import linregress
+
+from tests.support import array, chunks_of, grid, nothing_computed, with_gaps
+from uhiscale.api.thermal import composite_temperature, temperature_trend
+from uhiscale.raster import layer as layers
+from uhiscale.raster.layer import Band, Layer
+from uhiscale.thermal.composites import composites
+from uhiscale.thermal.periods import Period, decimal_year, season_year
+
+DAYS = ["2018-12-20", "2019-02-10", "2019-07-01", "2019-12-05", "2020-01-15", "2022-01-09"]
+
+
+def series(values, days=DAYS):
+    return array(values).rename(band="time").assign_coords(time=pd.to_datetime(days))
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 99), chunks_of(6), chunks_of(9), chunks_of(11))
+def test_composites_are_xarrays_for_any_chunks(seed, time, y, x):
+    days = series(with_gaps(seed, (6, 9, 11), 0.6))
+    with nothing_computed():
+        lazy = composite_temperature(days.chunk(time=time, y=y, x=x), ["mean", "Median", "90%"])
+    found = composite_temperature(days, ["mean", "median", "p90"])
+    assert lazy.chunks
+    assert not found.chunks
+    xr.testing.assert_equal(lazy, found)
+    with warnings.catch_warnings(action="ignore"):
+        expected = [days.mean("time"), days.median("time"), days.quantile(0.9, "time")]
+    np.testing.assert_allclose(found.to_array(), [*expected, days.count("time")], rtol=1e-6)
+
+
+def test_periods():
+    days = series(np.float32([1, 3, 50, 5, 7, 11]).reshape(6, 1, 1))
+
+    def means(**how):
+        return composite_temperature(days, **how)["mean"][:, 0, 0].to_series().to_dict()
+
+    assert means(by="year", months=["Dec", 1, 2]) == {"2019": 2, "2020": 6, "2022": 11}
+    assert means(by="year", months=[12]) == {"2018": 1, "2019": 5}
+    assert means(by="season") == pytest.approx({"DJF": 5.4, "JJA": 50})
+    assert means(by="month") == {"January": 9, "February": 3, "July": 50, "December": 3}
+    spans = {"late": "2020-2022", "early": ("2018-01-01", "2019-06-30"), "one": 2022}
+    assert means(periods=spans) == {"late": 9, "early": 2, "one": 11}
+    assert season_year(date(2019, 9, 1), [6, 7, 9]) == 2019
+    for how, message in (
+        ({"months": [4]}, "No scene falls in the months"),
+        ({"periods": {"old": "1984..1990"}}, "No scene falls in the period old"),
+        ({"statistic": "p900"}, "no statistic 'p900'"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            composite_temperature(days, **how)
+
+
+def test_the_trend_is_least_squares_per_decade():
+    days = series(with_gaps(1, (6, 5, 7), 0.4))
+    years = np.array([decimal_year(date.fromisoformat(day)) for day in DAYS])
+    with nothing_computed():
+        found = temperature_trend(days.chunk(x=3))
+    expected = np.full((2, 35), np.nan)
+    for cell, values in enumerate(days.values.reshape(6, -1).T.astype(float)):
+        if (valid := np.isfinite(values)).sum() >= 3:
+            fit = linregress(years[valid] / 10, values[valid])
+            expected[:, cell] = fit.slope, fit.stderr
+    np.testing.assert_allclose(found.to_array(), expected.reshape(2, 5, 7), rtol=1e-4)
+    with pytest.raises(ValueError, match="3 or more dated periods"):
+        temperature_trend(composite_temperature(days[:4], by="year")["mean"])
+
+
+class Days(Layer):
+    def _fill(self, window, out):
+        out[...] = np.arange(len(out))[:, None, None]
+
+
+def test_memory_grows_with_neither_days_nor_area(monkeypatch):
+    budget = 1 << 20
+    monkeypatch.setattr(layers, "VALUE_BUDGET", budget)
+    for count, side in ((2, 8), (20, 300), (200, 300), (20, 600)):
+        days = Days(grid(side, side), [Band(str(day)) for day in range(count)])
+        median = composites(days, [Period("all", list(range(count)), 0)], ["median"])
+        out = np.empty((2, side, side), np.float32)
+        tracemalloc.start()
+        median.read(out=out)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert (out[0] == (count - 1) / 2).all()
+        # The first round loads the kernel.
+        assert count == 2 or peak < 1.5 * 4 * budget

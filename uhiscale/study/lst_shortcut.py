@@ -1,0 +1,47 @@
+"""The study that `uhiscale lst` builds from its options, which are named as the settings are."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from uhiscale.errors import UhiscaleError
+from uhiscale.sources.inputs import scenes_and_rasters
+from uhiscale.sources.paths import expand, one_path
+from uhiscale.study.shortcuts import Steps, raster_step
+from uhiscale.study.steps.heat_island import HeatIsland
+from uhiscale.study.steps.lst import Lst
+from uhiscale.thermal.choice import is_emissivity_setting
+
+_RESERVED = ("scenes", "lst", "island", "ndvi", "usgs", "map")
+_LAYERS = ("emissivity", "cover", "elevation", "population")
+_TABLES = ("weather", "zones")
+_OF_SCENES = ("mask", "start", "end")
+
+
+def lst_steps(inputs: Sequence[str], output: Path, options: Mapping[str, Any]) -> Steps:
+    given = {name: value for name, value in options.items() if value and name != "crs"}
+    given |= {name: [] for name in ("mask", "water") if given.get(name, "").lower() == "none"}
+    given |= {name: str(one_path(given[name])) for name in _TABLES if name in given}
+    files = {name: given[name] for name in _LAYERS if name in given}
+    if is_emissivity_setting(files.get("emissivity")):
+        files.pop("emissivity", None)
+    files = {name: one_path(path) for name, path in files.items()}
+    results = [output.absolute() / name for name in ("lst.tif", "island.tif")]
+    products, rasters = scenes_and_rasters(expand(inputs), [*results, *files.values()])
+
+    steps: Steps = {}
+    if products:
+        own = {name: given.get(name) for name in (*_OF_SCENES, "months", "skip_unusable")}
+        steps["scenes"] = {"do": "landsat", "paths": list(map(str, products)), **own}
+    elif unused := [name for name in _OF_SCENES if name in given]:
+        raise UhiscaleError(f"--{unused[0]} is for Landsat scenes, and the inputs hold none.")
+    for path in rasters:
+        raster_step(steps, path, _RESERVED, kind="quantity")
+    given["scenes"] = list(steps)
+    for name, path in files.items():
+        kind = {"cover": "classes", "emissivity": None}.get(name, "quantity")
+        given[name] = raster_step(steps, path, _RESERVED, kind=kind)
+    steps["lst"] = {"do": "lst", **{name: given.pop(name, None) for name in Lst.model_fields}}
+    if island := {name: given[name] for name in HeatIsland.model_fields if name in given}:
+        steps["island"] = {"do": "heat-island", "temperature": "lst", **island}
+    return steps

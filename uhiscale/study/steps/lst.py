@@ -1,0 +1,253 @@
+import re
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, model_validator
+
+from uhiscale.config.settings import InputPath
+from uhiscale.errors import UhiscaleError, choose
+from uhiscale.raster.layer import Layer, Stack
+from uhiscale.raster.zonal import zonal_statistics
+from uhiscale.report.findings import Findings
+from uhiscale.sources.landsat.stack import SceneStack, select_scenes
+from uhiscale.sources.tables import read_table
+from uhiscale.sources.temperature import Units, in_celsius
+from uhiscale.study.results import Results
+from uhiscale.study.step import Context, Plan, Step
+from uhiscale.study.steps.landsat import Month
+from uhiscale.study.thermal_results import histogram, shown, titled
+from uhiscale.thermal import composites as merging
+from uhiscale.thermal import views as viewing
+from uhiscale.thermal.atmosphere import ProfileName
+from uhiscale.thermal.choice import Options, is_emissivity_setting
+from uhiscale.thermal.distribution import Distribution, distributions
+from uhiscale.thermal.emissivity import SURFACES, emissivity_map
+from uhiscale.thermal.levels import cell_km2
+from uhiscale.thermal.methods import MethodName
+from uhiscale.thermal.periods import ALL, Grouping, Period, group_days
+from uhiscale.thermal.views import View
+from uhiscale.thermal.weather import DATE_COLUMNS, Weather
+
+_FILES = ("scenes.csv", "periods.csv", "count.tif", "difference.tif", "trend.tif")
+
+
+def _pairs(given: Any) -> Any:
+    """A mapping with keys as text. A command line writes it "1=built,2=water"."""
+    if isinstance(given, str):
+        items = [re.split("[=:]", item) for item in re.split(r"[,;](?=[^,;]*[=:])", given)]
+        if any(len(item) != 2 for item in items):
+            raise UhiscaleError(f"{given!r} is not a list of pairs. Write it like a=1,b=2.")
+        given = {key.strip(): value.strip() for key, value in items}
+    if not isinstance(given, dict):
+        return given
+    return {
+        str(k): "..".join(map(str, v)) if isinstance(v, list) else str(v) for k, v in given.items()
+    }
+
+
+class Lst(Step):
+    """[Land surface temperature](thermal.md) in °C, retrieved scene by scene and merged."""
+
+    do = "lst"
+
+    scenes: list[str] = Field(
+        min_length=1, description="`landsat` steps, or `raster` steps that hold temperature."
+    )
+    method: MethodName = Field("auto", description="`auto` is the best that each scene allows.")
+    emissivity: str | None = Field(
+        None, description="`ndvi`, `usgs`, a number, or a step with land cover or emissivity."
+    )
+    class_emissivity: Annotated[dict[int, str], BeforeValidator(_pairs)] | None = Field(
+        None, description=f"For each class of that cover, a number or one of {', '.join(SURFACES)}."
+    )
+    weather: InputPath | None = Field(
+        None, description="A table with a `date` and any of the next six."
+    )
+    air_temperature: str | None = Field(None, description="At the overpass, in °C.")
+    humidity: str | None = Field(None, description="Relative, in %.")
+    water_vapour: str | None = Field(None, description="In g/cm², or `bands`.")
+    transmittance: str | None = Field(None, description="Of the thermal band, from 0 to 1.")
+    upwelling: str | None = Field(None, description="The air's radiance, in W/m²/sr/µm.")
+    downwelling: str | None = Field(None, description="The sky's radiance, in W/m²/sr/µm.")
+    atmosphere: ProfileName | None = Field(None, description="By default, by latitude and month.")
+    max_uncertainty: float | None = Field(None, description="Mask Level-2 cells above this, in K.")
+    units: Units | None = Field(None, description="Of ready rasters. By default, by their values.")
+    skip_unusable: bool = Field(False, description="List scenes that the method cannot use.")
+    months: list[Month] | None = Field(None, description="Use only these months.")
+    statistic: list[str] = Field(["mean"], description="Of mean, median, min, max, and as p90.")
+    by: Grouping | None = Field(
+        None, description="One composite for each. By default `all`, or `year` for change."
+    )
+    periods: Annotated[dict[str, str], BeforeValidator(_pairs)] | None = Field(
+        None, description="Periods of your own, as `{early: 1984..1999, late: 2013..2024}`."
+    )
+    difference: list[str] | None = Field(
+        None, min_length=2, max_length=2, description="Map the second period less the first."
+    )
+    trend: bool = Field(False, description="Map the slope through the periods, in K a decade.")
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if self.class_emissivity and not self._emissivity_step:
+            raise UhiscaleError("`class_emissivity` needs `emissivity` to name the cover's step.")
+        if self.trend and self.by in ("season", "month"):
+            raise UhiscaleError(f"A trend goes through years, not by {self.by}. Leave out `by`.")
+        merging.statistic_names(self.statistic)
+        return self
+
+    @property
+    def _emissivity_step(self) -> str | None:
+        return None if is_emissivity_setting(self.emissivity) else self.emissivity
+
+    def inputs(self) -> Sequence[str]:
+        return [*self.scenes, *filter(None, [self._emissivity_step])]
+
+    def plan(self, context: Context) -> Plan:
+        views, left_out, files = self._views(context)
+        days, dates = viewing.daily(views)
+        by = self.by or ("year" if (self.trend or self.difference) and not self.periods else ALL)
+        labels = [band.period for band in days.bands]
+        periods = group_days(dates, labels, by, self.months or (), self.periods)
+        used = {labels[place] for period in periods for place in period.members}
+        views = [view for view in views if view.label in used]
+        names = [period.name for period in periods]
+        compared = [names.index(choose(own, names, "period")) for own in self.difference or ()]
+        if self.trend:
+            merging.checked_years([period.year for period in periods])
+        layer = merging.composites(days, periods, merging.statistic_names(self.statistic))
+        methods = ", ".join(dict.fromkeys(view.record.method for view in views))
+        warnings = [f"Left out: {reason}" for reason in left_out] + viewing.cautions(views)
+        return Plan(
+            _temperatures(context.stored(layer.bands)),
+            files,
+            Findings(summary=[f"Days: {len(used)}. Method: {methods}."], warnings=warnings),
+            partial(self._work, context, layer, views, periods, compared),
+            layer.bands,
+            values_per_cell=2 * len(views) + 4 * len(layer.bands),
+            makes=_FILES,
+        )
+
+    def _views(self, context: Context) -> tuple[list[View], list[str], list[Path]]:
+        step, emissivity = self._emissivity_step, None
+        if step:
+            is_cover = self.class_emissivity or context.layer(step).bands[0].holds_classes
+            source = context.with_legend(step) if is_cover else context.layer(step)
+            emissivity = emissivity_map(
+                source, self.class_emissivity, readable=context.is_readable(step)
+            )
+        options = Options.of(
+            self.method,
+            "map" if step else self.emissivity,
+            read_table(self.weather, DATE_COLUMNS) if self.weather else None,
+            self.atmosphere,
+            self.max_uncertainty,
+            **{name: getattr(self, name) for name in Weather._fields},
+        )
+        views, left_out, files = list[View](), list[str](), [self.weather] if self.weather else []
+        for name in dict.fromkeys(self.scenes):
+            layer = context.layer(name)
+            if isinstance(layer, SceneStack):
+                scenes = select_scenes(layer.scenes, self.months, every_level=True)
+                found, reasons = viewing.scene_views(
+                    scenes,
+                    context.grid,
+                    options,
+                    layer.mask,
+                    emissivity,
+                    self.units,
+                    skip_unusable=self.skip_unusable,
+                )
+                views, left_out = views + found, left_out + reasons
+                files += [file for scene in scenes for file in scene.files]
+            else:
+                celsius = in_celsius(layer, name, self.units, readable=context.is_readable(name))
+                views += viewing.raster_views(celsius, context.grid, options)
+        viewing.require_views(views, left_out, options)
+        return views, left_out, files
+
+    def _work(
+        self,
+        context: Context,
+        layer: Layer,
+        views: Sequence[View],
+        periods: Sequence[Period],
+        compared: Sequence[int],
+        results: Results,
+    ) -> None:
+        stored = results.store(context.clipped(layer), "retrieve")
+        temperatures, statistic = _temperatures(stored), stored.bands[0].series
+        main = merging.series_of(stored, statistic)
+        spread = distributions(main)
+        if not any(own.total for own in spread):
+            raise UhiscaleError(
+                "No cell has a temperature: all are under cloud, beyond the outline, without an "
+                "emissivity or above `max_uncertainty`."
+            )
+        title, each = f"Surface temperature, {statistic}", len(temperatures.bands) // len(periods)
+        results.map_of_bands(
+            temperatures, {n * each: titled(title, main, n) for n in shown(len(periods))}
+        )
+        counts = merging.series_of(stored, merging.COUNT)
+        maps, titles = {"count": counts}, [titled("Clear views", counts)]
+        if compared:
+            maps["difference"] = merging.Difference(main, *compared)
+            titles.append(f"Difference, {maps['difference'].bands[0].name}")
+        if self.trend:
+            maps["trend"] = merging.Trend(main, [period.year for period in periods])
+            titles.append("Trend")
+        results.maps(maps, titles)
+        results.charts(histogram(main, spread))
+        _describe_periods(main, periods, spread, results)
+        for name in sorted(maps.keys() - {"count"}):
+            change = maps[name].select([0])
+            mean = zonal_statistics(change, label=f"average the {name}").mean[0, 0]
+            results.findings.summary.append(
+                f"The mean {name} is {mean:+.2f} {change.bands[0].units}."
+            )
+        self._describe_scenes(context, views, results)
+
+    def _describe_scenes(self, context: Context, views: Sequence[View], results: Results) -> None:
+        table = viewing.records(views)
+        if limited := [view.uncertain for view in views if view.uncertain]:
+            masked = zonal_statistics(
+                context.clipped(Stack(limited)), label="count uncertain cells"
+            )
+            counts = iter(np.rint(masked.sum[:, 0]).astype(int).tolist())
+            table["too_uncertain"] = [next(counts) if view.uncertain else 0 for view in views]
+            results.findings.summary.append(
+                f"The limit of {self.max_uncertainty:g} K masked {sum(table['too_uncertain']):,} "
+                f"of {masked.valid.sum():,} clear cells."
+            )
+        note = "Water vapour in g/cm², air temperature in °C." * ("water_vapour" in table)
+        results.table("scenes", "How each scene was retrieved", table, note=note)
+
+
+def _temperatures(layer: Layer) -> Layer:
+    return layer.select([n for n, band in enumerate(layer.bands) if band.series != merging.COUNT])
+
+
+def _describe_periods(
+    main: Layer, periods: Sequence[Period], spread: Sequence[Distribution], results: Results
+) -> None:
+    means, deviations = zip(*(own.mean_and_deviation() for own in spread), strict=True)
+    lows, highs = zip(*(own.limits(1) for own in spread), strict=True)
+    columns = {
+        "period": [period.name for period in periods],
+        "days": [len(period.members) for period in periods],
+        "area_km2": [own.total * cell_km2(main) for own in spread],
+        "mean": np.round(means, 3).tolist(),
+        "std": np.round(deviations, 3).tolist(),
+        "p1": list(lows),
+        "p99": list(highs),
+    }
+    results.table("periods", "Over the map, in °C", columns)
+    for n in shown(len(periods)):
+        results.findings.summary.append(
+            f"{titled('The map', main, n)}{',' * (len(periods) > 1)} averages {means[n]:.1f} °C; "
+            f"98 % of it lies from {lows[n]:.1f} to {highs[n]:.1f} °C."
+            if spread[n].total
+            else f"{periods[n].name} has no clear cell."
+        )

@@ -1,0 +1,321 @@
+"""Choosing the best retrieval that a scene's product and the user's inputs allow."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any, Literal, NamedTuple, get_args
+
+from uhiscale.errors import UhiscaleError, choose
+from uhiscale.sources.landsat.calibration import KELVIN, Planck
+from uhiscale.sources.landsat.sensors import TEMPERATURE_LAYERS, THERMAL_CONSTANTS
+from uhiscale.sources.tables import Table, plain
+from uhiscale.thermal import vapour as two_bands
+from uhiscale.thermal.atmosphere import PROFILES, Profile, standard_profile, vapour_from_air
+from uhiscale.thermal.emissivity import CHANNELS, as_number
+from uhiscale.thermal.methods import (
+    PATH_ROLES,
+    SINGLE_CHANNEL_VAPOUR,
+    Method,
+    MethodName,
+    MonoWindow,
+    RadiativeTransfer,
+    SingleChannel,
+    SplitWindow,
+)
+from uhiscale.thermal.retrieval import Record, Retrieval
+from uhiscale.thermal.weather import Weather, given_weather, weather_by_day
+
+EMISSIVITY_SOURCES = ("ndvi", "usgs")
+# For a scene with no daylight bands: between sealed ground and plants.
+_PLAIN_EMISSIVITY = 0.98
+
+
+class Overpass(NamedTuple):
+    """What the choice depends on."""
+
+    name: str
+    satellite: int | None
+    day: date | None
+    latitude: float | None
+    roles: Collection[str]
+    # Surface temperature from a Level-2 product, from a raster, or only brightness temperature.
+    holds: Literal["level 2", "ready", "brightness"]
+    planck: Planck | None = None
+
+
+@dataclass(frozen=True)
+class Options:
+    method: str = "auto"
+    # A number, one of `EMISSIVITY_SOURCES`, or "map".
+    emissivity: float | str | None = None
+    weather: Weather = Weather()  # noqa: RUF009 (a tuple)
+    by_day: Mapping[date, Weather] = field(default_factory=dict)
+    vapour_from_bands: bool = False
+    profile: str | None = None
+    max_uncertainty: float | None = None
+
+    @classmethod
+    def of(
+        cls,
+        method: str = "auto",
+        emissivity: float | str | None = None,
+        table: Table | None = None,
+        atmosphere: str | None = None,
+        max_uncertainty: float | None = None,
+        **weather: Any,
+    ) -> "Options":
+        """From settings as users give them. `weather` has the fields of `Weather`."""
+        weather = {choose(name, Weather._fields, "setting"): own for name, own in weather.items()}
+        if from_bands := plain(str(weather.get("water_vapour"))) == "bands":
+            del weather["water_vapour"]
+        if emissivity is not None and emissivity != "map":
+            emissivity = as_number(emissivity) or choose(
+                str(emissivity), EMISSIVITY_SOURCES, "source of emissivity"
+            )
+        if max_uncertainty is not None and not max_uncertainty > 0:
+            raise UhiscaleError(f"`max_uncertainty` is {max_uncertainty}. Give kelvins above 0.")
+        return cls(
+            choose(method, get_args(MethodName), "method"),
+            emissivity,
+            given_weather(weather),
+            weather_by_day(table) if table else {},
+            from_bands,
+            atmosphere and choose(atmosphere, PROFILES, "standard atmosphere"),
+            max_uncertainty,
+        )
+
+    def weather_on(self, day: date | None) -> Weather:
+        """The table's row, completed by the values that hold for every day."""
+        own = self.by_day.get(day, Weather()) if day else Weather()
+        return Weather(**self.weather.known | own.known)
+
+
+def is_emissivity_setting(value: object) -> bool:
+    """Whether it is anything but the name of a layer."""
+    return value is None or plain(str(value)) in EMISSIVITY_SOURCES or bool(as_number(value))
+
+
+def choose_retrieval(
+    scene: Overpass, options: Options, estimate_vapour: Callable[[], float | None]
+) -> Retrieval:
+    """`estimate_vapour` is called only if the two thermal bands have to give it."""
+    return _Choice(scene, options, estimate_vapour).retrieval()
+
+
+class _Choice:
+    def __init__(
+        self, scene: Overpass, options: Options, estimate_vapour: Callable[[], float | None]
+    ) -> None:
+        self.scene, self.options, self.estimate_vapour = scene, options, estimate_vapour
+        self.weather = options.weather_on(scene.day)
+        self.is_tirs = (scene.satellite or 0) >= 8
+        self.planck = scene.planck or THERMAL_CONSTANTS.get(scene.satellite or 0, (0, 0))
+        # What the record will say.
+        self.sources: list[str] = []
+        self.used: dict[str, float] = {}
+        self.cautions: list[str] = []
+
+    def retrieval(self) -> Retrieval:
+        scene, options = self.scene, self.options
+        if not {"thermal", "radiance"} & set(scene.roles):
+            raise UhiscaleError(
+                f"{scene.name} has no thermal band (B6, B10 or ST_B10), only "
+                f"{', '.join(scene.roles)}. An L2SR product has none: fetch its Level-1 product."
+            )
+        name = self._best() if options.method == "auto" else options.method
+        if scene.holds == "brightness":
+            self._check_weather()
+            method = self._from_brightness(name)
+        else:
+            method = self._from_surface(name)
+        channels = (CHANNELS[1:] if self.is_tirs else CHANNELS[:1])[: method.thermal_bands]
+        emissivity = self._emissivity() if channels else 1.0
+        limit = options.max_uncertainty if scene.holds != "brightness" else None
+        if options.max_uncertainty and not limit:
+            self.cautions.append("`max_uncertainty` has no effect, as Level 1 has no such layer")
+        if scene.holds == "ready":
+            name = "ready"
+        atmosphere = ", ".join(dict.fromkeys(self.sources))
+        record = Record(name, str(emissivity) if channels else "", atmosphere, **self.used)
+        retrieval = Retrieval(method, record, emissivity, channels, limit, cautions=self.cautions)
+        if lacking := [role for role in retrieval.roles if role not in (*scene.roles, *CHANNELS)]:
+            raise UhiscaleError(
+                f"{scene.name} lacks {', '.join(_FILES[role] for role in lacking)}, which {name} "
+                "needs with these settings. Add the files, or change the settings."
+            )
+        return retrieval
+
+    def _best(self) -> str:
+        scene, weather = self.scene, self.weather
+        if scene.holds != "brightness":
+            wants_own = (
+                self.options.emissivity not in (None, "usgs") or "thermal" not in scene.roles
+            )
+            has_layers = {"radiance", *PATH_ROLES} <= set(scene.roles)
+            return "radiative-transfer" if wants_own and has_layers else "usgs"
+        if weather.path:
+            return "radiative-transfer"
+        if weather.transmittance is not None:
+            return "mono-window"
+        if "thermal2" in scene.roles:
+            return "split-window"
+        is_dry = weather.water_vapour is not None and weather.water_vapour <= SINGLE_CHANNEL_VAPOUR
+        return "single-channel" if is_dry and weather.air_temperature is None else "mono-window"
+
+    def _from_surface(self, name: str) -> Method:
+        if name == "radiative-transfer" and self.scene.holds == "level 2":
+            self._check_weather()
+            return self._radiative_transfer()
+        if name != "usgs":
+            raise UhiscaleError(
+                f"{self.scene.name} holds surface temperature already, and {name} needs the "
+                "thermal counts of Level 1. Leave out the method, or fetch the Level-1 product."
+            )
+        if self.weather.known or self.options.emissivity not in (None, "usgs"):
+            self.cautions.append(
+                "the weather or emissivity given has no effect, as they hold surface temperature "
+                "already"
+            )
+        return Method()
+
+    def _from_brightness(self, name: str) -> Method:
+        satellite, weather = self.scene.satellite or 0, self.weather
+        if name == "usgs":
+            raise UhiscaleError(
+                f"{self.scene.name} has no surface temperature from the USGS, which comes with "
+                "Collection 2 Level 2. Leave out the method, or fetch that product."
+            )
+        if name == "radiative-transfer":
+            return self._radiative_transfer()
+        if name == "split-window":
+            if not self.is_tirs:
+                raise UhiscaleError(
+                    f"{self.scene.name} has one thermal band, and split-window needs the two of "
+                    "Landsat 8 or 9. Leave out the method, or use mono-window."
+                )
+            return SplitWindow(self._vapour())
+        if name == "mono-window":
+            return self._mono_window()
+        if weather.path:
+            return SingleChannel.from_path(satellite, self._path(weather.path), self.planck)
+        return SingleChannel.from_vapour(satellite, self._vapour(SINGLE_CHANNEL_VAPOUR))
+
+    def _radiative_transfer(self) -> Method:
+        path, is_level_2 = self.weather.path, self.scene.holds == "level 2"
+        if not (path or is_level_2):
+            raise UhiscaleError(
+                f"radiative-transfer needs `transmittance`, `upwelling` and `downwelling` for "
+                f"{self.scene.name}. Give them, in a weather table if they differ by day."
+            )
+        self.sources += [] if path else ["Level-2 layers"]
+        return RadiativeTransfer(path and self._path(path), self.planck, is_level_2)
+
+    def _mono_window(self) -> Method:
+        profile, air, tau = (
+            self._profile()[1],
+            self.weather.air_temperature,
+            self.weather.transmittance,
+        )
+        if tau is None:
+            vapour = self._vapour(profile.most_vapour(self.is_tirs))
+            tau = profile.transmittance(vapour, self.is_tirs)
+        else:
+            self.sources.append("given")
+        if air is None:
+            air = self._standard().air_kelvin - KELVIN
+        else:
+            self.sources.append("given")
+        self.used |= {"air_temperature": air, "transmittance": tau}
+        return MonoWindow(tau, profile.column_kelvin(air), self.is_tirs, profile.is_warm)
+
+    def _path(self, path: tuple[float, float, float]) -> tuple[float, float, float]:
+        self.sources.append("given")
+        self.used |= dict(zip(PATH_ROLES, path, strict=True))
+        return path
+
+    def _vapour(self, fitted_up_to: float = float("inf")) -> float:
+        weather, has_bands = self.weather, set(two_bands.ROLES) <= set(self.scene.roles)
+        air, humidity = weather.air_temperature, weather.humidity
+        if self.options.vapour_from_bands and not has_bands:
+            raise UhiscaleError(
+                f"{self.scene.name} cannot give water vapour from its bands: that needs B4, B5, "
+                "B10 and B11 of Landsat 8 or 9 by day. Leave out `water_vapour`."
+            )
+        if weather.water_vapour is not None:
+            vapour = weather.water_vapour
+            self.sources.append("given")
+        elif air is not None and humidity is not None and not self.options.vapour_from_bands:
+            vapour, self.used["air_temperature"] = vapour_from_air(air, humidity), air
+            self.sources.append("vapour from humidity")
+        elif (
+            has_bands
+            and (self.options.vapour_from_bands or not self.options.profile)
+            and (estimate := self.estimate_vapour())
+        ):
+            vapour = estimate
+            self.sources.append("vapour from the thermal bands")
+        else:
+            vapour = self._standard().water_vapour
+        if vapour > fitted_up_to:
+            self.cautions.append(
+                f"water vapour is above the {fitted_up_to:g} g/cm² for which the method was fitted"
+            )
+        self.used["water_vapour"] = vapour
+        return vapour
+
+    def _profile(self) -> tuple[str, Profile]:
+        name, day, latitude = self.options.profile, self.scene.day, self.scene.latitude
+        if not name:
+            if day is None or latitude is None:
+                raise UhiscaleError(
+                    f"{self.scene.name} has no date or no CRS to choose a standard atmosphere by. "
+                    f"Name one as `atmosphere`: {', '.join(PROFILES)}."
+                )
+            name = standard_profile(latitude, day.month)
+        return name, PROFILES[name]
+
+    def _standard(self) -> Profile:
+        name, profile = self._profile()
+        self.sources.append(f"standard {name}".replace("standard us-", "US "))
+        self.cautions.append(
+            "a standard atmosphere stands in for the day's weather, which can shift a whole scene "
+            "by several kelvins. Give `weather` before comparing dates"
+        )
+        return profile
+
+    def _emissivity(self) -> float | str:
+        if self.options.emissivity is not None:
+            return self.options.emissivity
+        if "emissivity" in self.scene.roles:
+            return "usgs"
+        if {"red", "nir"} <= set(self.scene.roles):
+            return "ndvi"
+        self.cautions.append(
+            f"emissivity is {_PLAIN_EMISSIVITY} everywhere, for want of red and near-infrared "
+            "bands. Give `emissivity` from land cover"
+        )
+        return _PLAIN_EMISSIVITY
+
+    def _check_weather(self) -> None:
+        known = self.weather.known
+        if self.options.by_day and self.scene.day not in self.options.by_day:
+            self.cautions.append("the weather table has no row for the day")
+        for given, needed in (
+            ("humidity", ["air_temperature"]),
+            ("upwelling", PATH_ROLES),
+            ("downwelling", PATH_ROLES),
+        ):
+            if given in known and (lacking := [name for name in needed if name not in known]):
+                raise UhiscaleError(
+                    f"`{given}` is of no use without `{lacking[0]}`, which is not given for "
+                    f"{self.scene.day or self.scene.name}."
+                )
+
+
+_FILES = {
+    "thermal": "its thermal band",
+    "thermal2": "band 11",
+    "red": "the red band",
+    "nir": "the near-infrared band",
+    **{role: layer[0] for role, layer in TEMPERATURE_LAYERS.items()},
+}

@@ -1,0 +1,145 @@
+"""What the user knows of the air at each overpass, checked for its unit."""
+
+import math
+import re
+from collections.abc import Mapping
+from datetime import date
+from typing import NamedTuple
+
+from uhiscale.errors import UhiscaleError
+from uhiscale.sources.tables import Table, plain
+from uhiscale.sources.temperature import named_scale
+
+DATE_COLUMNS = ("date", "day", "datum", "datetime", "date time", "timestamp", "acquired", "time")
+_NO_READING = (-999, -9999, -99.9, -999.9)
+_VALUE = re.compile(r"([-+]?\d*[.,]?\d+)\s*(.*)")
+
+
+class Weather(NamedTuple):
+    """In °C, per cent, g/cm², a share, and W/m²/sr/µm. None is unknown."""
+
+    air_temperature: float | None = None
+    humidity: float | None = None
+    water_vapour: float | None = None
+    transmittance: float | None = None
+    upwelling: float | None = None
+    downwelling: float | None = None
+
+    @property
+    def known(self) -> dict[str, float]:
+        return {name: value for name, value in self._asdict().items() if value is not None}
+
+    @property
+    def path(self) -> tuple[float, float, float] | None:
+        """Transmittance, upwelling and downwelling, if all three are known."""
+        if self.transmittance is None or self.upwelling is None or self.downwelling is None:
+            return None
+        return self.transmittance, self.upwelling, self.downwelling
+
+
+class _Quantity(NamedTuple):
+    # Besides its own name.
+    columns: tuple[str, ...]
+    unit: str
+    limits: tuple[float, float]
+    factors: Mapping[str, float]
+    hint: str
+
+
+_RADIANCES = dict.fromkeys(("wm2sr1um1", "wm2sr1μm1", "wm2srum", "wm2srμm"), 1.0)
+_QUANTITIES = {
+    "air_temperature": _Quantity(
+        ("air temp", "temperature", "temp", "t air", "ta", "t2m", "t"),
+        "°C",
+        (-70, 57),
+        {},
+        "If it is in kelvin or Fahrenheit, say so, as in 298 K or 77 F",
+    ),
+    "humidity": _Quantity(
+        ("relative humidity", "rel humidity", "rh"),
+        "%",
+        (1.01, 100),
+        {"%": 1, "percent": 1, "pct": 1, "fraction": 100},
+        "If it is a fraction, write 0.5 as 50",
+    ),
+    "water_vapour": _Quantity(
+        ("water vapor", "precipitable water", "tcwv", "pwv", "cwv", "vapour", "vapor", "wv"),
+        "g/cm²",
+        (0.02, 7),
+        {"gcm2": 1, "cm": 1, "mm": 0.1, "kgm2": 0.1},
+        "If it is in mm or kg/m², say so, as in 15 mm",
+    ),
+    "transmittance": _Quantity(
+        ("transmission", "tau"), "", (0.05, 1), {"%": 0.01, "1": 1}, "If it is in %, write 85 %"
+    ),
+    "upwelling": _Quantity(
+        ("upwelling radiance", "lu"), "W/m²/sr/µm", (0, 10), _RADIANCES, "A flux in W/m² is not it"
+    ),
+    "downwelling": _Quantity(
+        ("downwelling radiance", "ld"),
+        "W/m²/sr/µm",
+        (0, 12),
+        _RADIANCES,
+        "A flux in W/m² is not it",
+    ),
+}
+
+
+def given_weather(values: Mapping[str, float | str | None]) -> Weather:
+    """From numbers, or text such as "298 K" and "15mm"."""
+    known = {}
+    for name, value in values.items():
+        if value is not None:
+            if not (match := _VALUE.fullmatch(str(value).strip())):
+                raise UhiscaleError(f"`{name}` is {value!r}, which is not a number.")
+            known[name] = _converted(name, float(match[1].replace(",", ".")), match[2], f"`{name}`")
+    return Weather(**known)
+
+
+def weather_by_day(table: Table) -> dict[date, Weather]:
+    dates = table.require(*DATE_COLUMNS)
+    columns = {
+        name: column
+        for name, quantity in _QUANTITIES.items()
+        if (column := table.find(name, *quantity.columns))
+    }
+    if not columns:
+        raise UhiscaleError(
+            f"{table.source} has none of the columns {', '.join(_QUANTITIES)}. "
+            f"It has: {', '.join(column.name for column in table.columns[:30])}."
+        )
+    numbers = {name: column.numbers() for name, column in columns.items()}
+    found: dict[date, Weather] = {}
+    for row, day in enumerate(dates.days()):
+        where = f"{table.source}, line {dates.lines[row]}:"
+        weather = Weather(
+            **{
+                name: _converted(name, float(value), column.unit, f"{where} {column.name}")
+                for name, column in columns.items()
+                if not (math.isnan(value := numbers[name][row]) or value in _NO_READING)
+            }
+        )
+        if found.setdefault(day, weather) != weather:
+            raise dates.fault(row, "a day that has a row already. Keep the one of the overpass.")
+    return found
+
+
+def _converted(name: str, number: float, unit: str, where: str) -> float:
+    quantity, word = _QUANTITIES[name], plain(unit)
+    if name == "air_temperature" and (scale := named_scale(unit)):
+        value = number * scale.gain + scale.offset
+    elif not word or word in quantity.factors:
+        value = number * quantity.factors.get(word, 1)
+    else:
+        raise UhiscaleError(
+            f"{where} is in {unit!r}, a unit that is not understood. "
+            f"Give it in {quantity.unit or 'parts of 1'}."
+        )
+    low, high = quantity.limits
+    if not low <= value <= high:
+        raise UhiscaleError(
+            f"{where} is {number:g} {unit or quantity.unit}".rstrip()
+            + f", outside {low:.2g} to {high:g} {quantity.unit}".rstrip()
+            + f": is the unit right? {quantity.hint}."
+        )
+    return value
