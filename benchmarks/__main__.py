@@ -15,6 +15,7 @@ GROUPS = (
     "lcz",
     "thermal",
     "land_change",
+    "large_land_change",
     "cluster",
     "landscape",
     "large_landscape",

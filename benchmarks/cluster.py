@@ -22,7 +22,7 @@ from uhiscale.bench.workloads import main_job
 from uhiscale.cluster.base import Placement
 from uhiscale.cluster.local import local_cluster
 from uhiscale.cluster.settings import DASK_SETTINGS, HTTP_ADDRESS
-from uhiscale.lcz.features import lcz_features
+from uhiscale.lcz.features import Derivation, lcz_features
 from uhiscale.lcz.legend import LCZ_BAND
 from uhiscale.learn.classified import Classified
 from uhiscale.learn.model_file import load_model
@@ -73,8 +73,8 @@ def plan_and_submit(study: Path) -> Callable[[], int]:
             Client(cluster) as client,
         ):
             planned = plan_file(study)
-            layers = {step.name: step.plan.layer for step in planned.steps[:-1]}
-            features = lcz_features(layers, planned.area.grid)
+            layers = {step.name: step.plan.layer for step in planned.steps[:-1] if step.plan.layer}
+            features = lcz_features(layers, planned.area.grid, Derivation(), names_only=True).layer
             layer = Classified(features, load_model(TWO / "lcz/model.npz"), LCZ_BAND)
             held = threading.Event()
 

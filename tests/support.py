@@ -83,6 +83,8 @@ def lcz_steps(city, **settings):
             "training": str(city / "training.kml"),
             "trees": 12,
             "cells_per_polygon": 20,
+            "repeats": 2,
+            "products": False,
             **settings,
         },
     }

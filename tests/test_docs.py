@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import uhiscale
 from uhiscale.study.reference import step_reference
 from uhiscale.study.templates import template
@@ -19,14 +21,20 @@ def test_the_step_reference_is_current():
     assert (ROOT / "docs/steps.md").read_text() == step_reference() + "\n", "run make docs"
 
 
-def test_the_python_page_runs_and_names_every_function(town, tmp_path):
+@pytest.mark.parametrize(
+    "page", sorted(path.name for path in ROOT.glob("docs/*.md") if "```python" in path.read_text())
+)
+def test_a_pages_python_runs(page, town, tmp_path):
     shutil.copytree(town, tmp_path / "city")
     (tmp_path / "study.yaml").write_text(template("lcz"))
     subprocess.run(
-        [sys.executable, "-c", "".join(blocks("python.md", "python"))], cwd=tmp_path, check=True
+        [sys.executable, "-c", "".join(blocks(page, "python"))], cwd=tmp_path, check=True
     )
-    page = (ROOT / "docs/python.md").read_text()
-    assert [name for name in uhiscale.__all__ if name not in page] == []
+
+
+def test_the_docs_name_every_function():
+    pages = "".join(path.read_text() for path in ROOT.glob("docs/*.md"))
+    assert [name for name in uhiscale.__all__ if name not in pages] == []
 
 
 def test_the_example_study_runs(town, tmp_path, client):

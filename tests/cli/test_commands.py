@@ -41,8 +41,8 @@ def test_hong_kong(data, tmp_path):
     mapped, labels = read(tmp_path / "lcz.tif"), read(folder / "lcz/hong_kong_lcz_GT.tif")
     assert mapped[labels > 0].all()
     assert np.mean(mapped[labels > 0] == labels[labels > 0]) > 0.95
-    scores = pd.read_csv(tmp_path / "lcz/scores.csv", index_col=0).loc["overall accuracy"]
-    assert scores.baseline + 0.3 < scores.value < 0.85
+    scores = pd.read_csv(tmp_path / "lcz/scores.csv", index_col=0).loc["OA"]
+    assert scores.baseline + 0.3 < scores["mean"] < 0.85
     saved = yaml.safe_load((tmp_path / "study.yaml").read_text())
     assert saved["steps"]["lcz"]["class_field"] == "VALUE"
 

@@ -33,13 +33,12 @@ def test_classes_and_vote_shares_are_scikit_learns(seed, kind, trees, leaf, gaps
     fitted.fit(values, np.digitize(signal, [-1, 0, 1]))
     new, _ = table(seed + 1, cells, 0.1)
     forest, wanted = as_forest(fitted), np.ones(cells, bool)
-    winners, shares = forest.vote(new.T, wanted)
 
     np.testing.assert_array_equal(
         forest.classes[forest.predict(new.T, wanted)], fitted.predict(new)
     )
-    np.testing.assert_array_equal(forest.classes[winners], fitted.predict(new))
-    np.testing.assert_allclose(shares, fitted.predict_proba(new).max(axis=1), rtol=1e-6)
+    shares = forest.probabilities(new.T, wanted)
+    np.testing.assert_allclose(shares, fitted.predict_proba(new), atol=1e-6)
 
 
 @given(seed=st.integers(0, 999), kind=st.sampled_from(REGRESSORS), trees=st.integers(1, 40))

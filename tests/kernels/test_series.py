@@ -7,8 +7,6 @@ from hypothesis import strategies as st
 from tests.support import with_gaps
 from uhiscale.kernels.noise import uniform
 from uhiscale.kernels.series import summarise
-from uhiscale.learn.gaps import GapFiller
-from uhiscale.raster.layer import Band
 
 
 @given(st.integers(1, 70), st.integers(1, 700), st.sampled_from([0.1, 0.9]))
@@ -25,20 +23,6 @@ def test_statistics_are_numpys(dates, cells, share):
         }
     for names in (list(expected), ["count"], ["count", "median"]):
         np.testing.assert_allclose(summarise(values, names), [expected[n] for n in names], 2e-7)
-
-
-def test_a_clouded_date_is_filled_from_the_others_and_its_own_offset():
-    level = np.random.default_rng(0).uniform(0, 100, 600)
-    whole = np.array([level, level + 20, level - 5, level], np.float32)
-    values = whole.copy()
-    # Clouds over the high values only, so that plain means of the dates would mislead.
-    values[0, level > 50] = values[1, level > 80] = values[3, :9] = values[:3, -1] = np.nan
-    bands = [*(Band(f"red {day}", series="red") for day in range(3)), Band("height")]
-    GapFiller.fit(bands, values).fill(values)
-
-    np.testing.assert_allclose(values[:3, :-1], whole[:3, :-1], atol=0.01)
-    assert np.isnan(values[:3, -1]).all()
-    assert np.isnan(values[3, :9]).all()
 
 
 def test_noise_is_uniform_and_depends_only_on_seed_and_position():

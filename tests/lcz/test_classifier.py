@@ -14,21 +14,27 @@ def blocks(tmp_path, labels, side=6):
     return vector(tmp_path / "areas.gpkg", squares, lcz=labels)
 
 
-def test_labels_random_by_polygon_score_at_chance(tmp_path):
+@pytest.mark.parametrize("model", ["extra-trees-20", "random-forest-20", "knn"])
+def test_labels_random_by_polygon_score_at_chance_unless_split_as_in_the_paper(tmp_path, model):
     random = np.random.default_rng(0)
     # Each polygon has a look of its own, which any leak would let the forest recognise.
     looks = np.kron(random.normal(size=(3, 1, 150)), np.ones((6, 6)))
     layers = {"a": array(looks + random.normal(0, 0.01, looks.shape))}
     areas = blocks(tmp_path, random.integers(1, 5, 150))
-    result = uhiscale.classify_lcz(layers, areas, trees=20, neighbourhoods=[90])
-    assert result.scores.value[0] < 0.42
+    result = uhiscale.classify_lcz(
+        layers, areas, model=model, neighbourhoods=[30], protocols="paper", repeats=3
+    )
+    assert result.scores["mean"]["OA"] < 0.4
+    assert result.scores.paper["OA"] > 0.8
 
 
 def test_a_class_with_few_polygons_is_named_mapped_and_not_scored(tmp_path):
     labels = [6, 6, 6, 14, 14, 14, 1]
     layers = {"a": array(np.kron([labels], np.ones((6, 6))))}
     with pytest.warns(UserWarning, match=r"LCZ 1 \(compact high-rise\) has 1 separate polygon\."):
-        result = uhiscale.classify_lcz(layers, blocks(tmp_path, labels), trees=5, neighbourhoods=[])
+        result = uhiscale.classify_lcz(
+            layers, blocks(tmp_path, labels), trees=5, neighbourhoods=[], smoothing=0
+        )
     np.testing.assert_array_equal(result.maps.lcz, layers["a"])
     assert result.classes.lcz.tolist() == ["6", "D"]
     with pytest.raises(ValueError, match="only LCZ 6"):
@@ -45,7 +51,7 @@ def test_fine_classes_enter_as_shares():
 def test_clouded_cells_are_classified_from_the_other_seasons(city):
     scenes = uhiscale.open_landsat(city / "scenes", bands=["red", "nir", "swir1"]).compute()
     layers = {"scenes": scenes, "height": uhiscale.open_raster(city / "height.tif").compute()}
-    maps = uhiscale.classify_lcz(layers, city / "training.kml", trees=20, held_out=0).maps
+    maps = uhiscale.classify_lcz(layers, city / "training.kml", trees=20, repeats=0).maps
     views, right = scenes.red.count("time").values, maps.lcz.values == read(city / "truth.tif")
     np.testing.assert_array_equal(maps.lcz.notnull(), views > 0)
     assert right[views == 2].mean() > right[views == 3].mean() - 0.08
@@ -65,3 +71,4 @@ def test_python_a_study_and_the_saved_model_give_one_map(town, tmp_path, client)
     expected = uhiscale.open_raster(output / "lcz.tif")
     xr.testing.assert_equal(direct.maps.lcz, expected)
     xr.testing.assert_equal(uhiscale.predict(model, uhiscale.lcz_features(layers)), expected)
+    xr.testing.assert_equal(uhiscale.apply_lcz(model, layers).lcz, expected)

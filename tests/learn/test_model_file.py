@@ -6,6 +6,7 @@ import pytest
 import xarray as xr
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -23,7 +24,13 @@ def saved(tmp_path, model):
 
 
 @pytest.mark.parametrize(
-    "model", [RandomForestClassifier(5), RandomForestRegressor(5), LogisticRegression()]
+    "model",
+    [
+        KNeighborsClassifier(),
+        RandomForestClassifier(5),
+        RandomForestRegressor(5),
+        LogisticRegression(),
+    ],
 )
 def test_a_loaded_model_predicts_the_same_and_refuses_other_layers(tmp_path, model):
     loaded = uhiscale.load_model(saved(tmp_path, model))

@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
 import shapely
-from sklearn import metrics
 
 from tests.support import array
-from uhiscale.learn.samples import sample_polygons
-from uhiscale.learn.scores import Confusion
-from uhiscale.learn.splits import clear_of, hold_out, overlap_groups
-from uhiscale.learn.training import grow_forest
+from uhiscale.learn.classifiers import as_trained_on
+from uhiscale.learn.evaluation import Labelled
+from uhiscale.learn.samples import Stencil, sample_polygons
+from uhiscale.learn.splits import clear_of, hold_out, overlap_groups, split_as_in_paper
 from uhiscale.raster.arrays import ArrayLayer
 
 POSITIONS = ArrayLayer(array(np.indices((40, 600))))
@@ -60,37 +59,47 @@ def test_no_training_neighbourhood_overlaps_a_held_out_one():
     assert samples.positions[1, kept].tolist() == list(range(9, 20))
 
 
-def test_scores_by_hand():
-    confusion = Confusion(np.array([2, 6, 14]), np.array([[8, 2, 0], [1, 15, 4], [0, 2, 18]]))
-    assert confusion.accuracy == 0.82
-    assert confusion.among(range(1, 11)).accuracy == pytest.approx(0.8846, abs=1e-4)
+def test_a_stencil_brings_the_cells_around_each_sample():
+    box, stencil = shapely.box(505, 0, 515, 3), Stencil(3, (1, 4))
+    samples = sample_polygons(POSITIONS, np.array([box]), np.array([4]), 99, 0, stencil)
+    offsets = [[row, column] for row in (-1, 0, 1) for column in (-4, 0, 4)]
+    expected = (samples.positions[:, np.newaxis] + np.transpose(offsets)[..., np.newaxis]).astype(
+        float
+    )
+    expected[:, expected[0] < 0] = np.nan
+    assert len(samples.labels) == 30
+    np.testing.assert_array_equal(samples.values, expected)
 
 
-def test_scores_are_scikit_learns():
-    reference, predicted, weights = np.random.default_rng(0).integers(1, [[5], [6], [4]], (3, 200))
-    confusion = Confusion.of(reference, predicted, weights)
-    expected = metrics.precision_recall_fscore_support(
-        reference, predicted, labels=[1, 2, 3, 4], sample_weight=weights
-    )
-    np.testing.assert_allclose(
-        np.array([confusion.precision, confusion.recall, confusion.f1])[:, :4], expected[:3]
-    )
-    assert confusion.macro_f1 == pytest.approx(expected[2].mean())
+def test_blocks_tile_a_polygon_and_what_lies_outside_it_is_blank_in_training():
+    disc, stencil = shapely.Point(510, 20).buffer(9), Stencil(5, is_block=True)
+    blocks = sample_polygons(POSITIONS, np.array([disc]), np.array([4]), 99, 0, stencil)
+    cells = sample_polygons(POSITIONS, np.array([disc]), np.array([4]), 999, 0)
+    shown = as_trained_on(blocks).reshape(2, -1)
+    assert sorted(shown.T[~np.isnan(shown[0])].tolist()) == sorted(cells.values.T.tolist())
+    assert (blocks.positions % 5 == 2).all()
+    assert blocks.cells.sum() == len(cells.labels)
 
 
-@pytest.mark.parametrize("kind", ["extra-trees", "random-forest"])
-def test_grown_forests_learn_and_repeat_from_a_seed(kind):
-    values = np.random.default_rng(0).random((3, 1500), np.float32)
-    labels, every = np.where(values[0] + values[1] > 1.4, 17, 0), np.ones(500, bool)
-    first, again, other = (
-        grow_forest(values[:, :1000], labels[:1000], kind=kind, trees=20, seed=seed)
-        for seed in (1, 1, 2)
-    )
-    assert np.mean(first.classes[first.predict(values[:, 1000:], every)] == labels[1000:]) > 0.95
-    assert (
-        first.trees.splits.tobytes() == again.trees.splits.tobytes() != other.trees.splits.tobytes()
-    )
-    regressor = grow_forest(
-        values[:, :1000], values[0, :1000], classifies=False, kind=kind, trees=20
-    )
-    assert np.abs(regressor.predict(values[:, 1000:], every) - values[0, 1000:]).mean() < 0.05
+@pytest.mark.parametrize("stencil", [Stencil(5), Stencil(5, is_block=True)])
+def test_no_cell_is_in_patches_on_both_sides_of_an_honest_split(stencil):
+    left = np.arange(0, 140, 7)
+    polygons, labels = shapely.box(left, 10, left + 7, 18), np.arange(20) % 2
+    samples = sample_polygons(POSITIONS, polygons, labels, 99, 0, stencil)
+    labelled = Labelled(samples, samples.areas, stencil.reach)
+
+    def shared(protocol):
+        sides = [samples.values[..., own].reshape(2, -1).T for own in labelled.split(protocol, 0)]
+        assert all(map(len, sides))
+        return set(map(tuple, sides[0])) & set(map(tuple, sides[1]))
+
+    assert not shared("polygons")
+    assert shared("paper")
+
+
+def test_the_papers_split_keeps_each_class_at_seven_to_three():
+    labels = np.repeat([1, 2], [100, 10])
+    training, test = split_as_in_paper(labels, 0.3, 0, copies_first=False)
+    assert (np.bincount(labels[test]).tolist(), len(set(training) | set(test))) == ([0, 30, 3], 110)
+    training, test = split_as_in_paper(labels, 0.3, 0, copies_first=True)
+    assert np.bincount(labels[test]).tolist() == [0, 30, 30]

@@ -29,7 +29,7 @@ def test_it_stands_alone_and_links_only_to_results_that_exist(report):
     assert not re.search(r">\s*nan\s*<", text)
 
 
-def test_a_browser_shows_both_maps_and_runs_no_text_of_the_users(report, tmp_path):
+def test_a_browser_shows_maps_and_a_chart_and_runs_no_text_of_the_users(report, tmp_path):
     browser = shutil.which("chromium") or unavailable("chromium is not on the PATH")
     page = tmp_path / "probed.html"
     page.write_text(report.read_text() + PROBE)
@@ -42,4 +42,4 @@ def test_a_browser_shows_both_maps_and_runs_no_text_of_the_users(report, tmp_pat
         text=True,
         timeout=120,
     ).stdout
-    assert 'data-seen="false,208,208,true"' in dom
+    assert 'data-seen="false,208,208,720,true"' in dom

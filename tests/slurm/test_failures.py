@@ -147,7 +147,7 @@ def test_a_requeue_at_the_real_time_limit(main_study, clean, site, tmp_path):
     wait_until(lambda: not live_jobs(), 400)
     log = next(output.rglob("[0-9]*.log")).read_text()
     assert "near its time limit" in log
-    assert "60 of them by an earlier run" in log
+    assert "3 of them by an earlier run" in log
     assert results(output) == clean
 
 

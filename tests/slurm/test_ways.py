@@ -82,7 +82,7 @@ def test_a_killed_driver_is_reported_and_resumes(main_study, clean, site, tmp_pa
 
     cli("submit", main_study, "--site", site(way), "-o", output, "--wait")
     assert (
-        "60 of them by an earlier run"
+        "3 of them by an earlier run"
         in max(output.rglob("[0-9]*.log"), key=lambda log: int(log.stem)).read_text()
     )
     assert results(output) == clean

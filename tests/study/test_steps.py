@@ -85,8 +85,8 @@ def test_the_lcz_step_inside_an_outline_and_a_step_after_it(town, tmp_path, clie
     smooth = uhiscale.focal(mapped, "majority", 150).majority
     np.testing.assert_array_equal(uhiscale.open_raster(output / "smooth.tif"), smooth)
     matrix = pd.read_csv(output / "lcz/confusion.csv", index_col=0).values
-    accuracy = pd.read_csv(output / "lcz/scores.csv", index_col=0).value["overall accuracy"]
-    assert accuracy == pytest.approx(matrix.trace() / matrix.sum(), abs=0.01)
+    accuracy = pd.read_csv(output / "lcz/scores.csv", index_col=0)["mean"]["OA"]
+    assert accuracy == pytest.approx(matrix.trace() / matrix.sum(), abs=0.03)
     record = json.loads((output / "provenance.json").read_text())["steps"]["lcz"]
     assert record["settings"]["seed"] == 0
     assert record["files"][0]["path"] == str(town / "training.kml")

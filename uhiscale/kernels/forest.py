@@ -47,27 +47,36 @@ def average(trees: Trees, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     return means
 
 
-def vote(
-    trees: Trees, values: np.ndarray, wanted: np.ndarray, *, count_all: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """The output with the largest mean for each cell (-1 if not `wanted`), and that mean.
+def shares(trees: Trees, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Like `average` for classes, in float32, and faster if every leaf holds one class."""
+    classes = trees.leaves.shape[1]
+    if len(trees.leaves) > classes:
+        return average(trees, values, wanted).astype(np.float32)
+    result = np.empty((values.shape[1], classes), np.float32)
+    result[~wanted] = np.nan
+    scratch, votes = _scratch(len(values)), aligned_empty((classes + 1, LANES), np.uint16)
+    for cells, blocks in _sorted_blocks(trees, values, wanted, scratch):
+        _share_blocks(trees, blocks, cells, scratch, votes, result)
+    return result
 
-    Without `count_all`, counting stops once a cell is decided, and its mean is a lower bound.
+
+def vote(trees: Trees, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The output with the largest mean for each cell, or -1 if it is not `wanted`.
+
+    Counting stops once a cell is decided.
     """
     winners = np.full(values.shape[1], -1, np.int32)
-    shares = np.full(values.shape[1], np.nan, np.float32)
     classes = trees.leaves.shape[1]
     mixed_leaves_are_rare = len(trees.leaves) - classes <= len(trees.splits) // 50
     if mixed_leaves_are_rare:
         scratch = _scratch(len(values))
         votes = aligned_empty((classes + 1, LANES), np.uint16)
         for cells, blocks in _sorted_blocks(trees, values, wanted, scratch):
-            _vote_blocks(trees, blocks, cells, count_all, scratch, votes, winners, shares)
+            _vote_blocks(trees, blocks, cells, scratch, votes, winners)
     unsettled = wanted & (winners < 0)
     if unsettled.any():
-        means = average(trees, values, unsettled)[unsettled]
-        winners[unsettled], shares[unsettled] = means.argmax(axis=1), means.max(axis=1)
-    return winners, shares
+        winners[unsettled] = average(trees, values, unsettled)[unsettled].argmax(axis=1)
+    return winners
 
 
 def _scratch(features: int) -> _Scratch:
@@ -214,20 +223,39 @@ def _add_leaves(leaves: np.ndarray, rows: np.ndarray, totals: np.ndarray) -> Non
             totals[lane, output] = total
 
 
+@inner_kernel
+def _share_blocks(
+    trees: Trees,
+    blocks: np.ndarray,
+    cells: np.ndarray,
+    scratch: _Scratch,
+    votes: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    each = np.float32(1 / len(trees.roots))
+    for start in range(0, len(cells), LANES):
+        block, lanes = blocks[start // LANES], min(LANES, len(cells) - start)
+        _note_missing(block, scratch)
+        votes.fill(0)
+        _count_votes(trees.splits, trees.roots, block, _first_lanes(lanes), scratch, votes)
+        for lane in range(lanes):
+            row = result[cells[start + lane]]
+            for choice in range(len(row)):
+                row[choice] = votes[choice, lane] * each
+
+
 @kernel
 def _vote_blocks(
     trees: Trees,
     blocks: np.ndarray,
     cells: np.ndarray,
-    count_all: bool,
     scratch: _Scratch,
     votes: np.ndarray,
     winners: np.ndarray,
-    shares: np.ndarray,
 ) -> None:
     """Count whole votes. A cell whose result depends on a mixed leaf is left at -1."""
     tree_count, mixed = len(trees.roots), len(votes) - 1
-    first_tally = tree_count if count_all else min(tree_count * 11 // 20 + 1, tree_count)
+    first_tally = min(tree_count * 11 // 20 + 1, tree_count)
     standing = np.empty((3, LANES), np.uint16)
     for start in range(0, len(cells), LANES):
         block, lanes = blocks[start // LANES], min(LANES, len(cells) - start)
@@ -239,9 +267,8 @@ def _vote_blocks(
             undecided &= ~_rank(votes, tree_count - tally, standing)
             counted, tally = tally, min(tally + _TREES_BETWEEN_TALLIES, tree_count)
         for lane in range(lanes):
-            if not votes[mixed, lane] or not (count_all or undecided >> lane & 1):
+            if not votes[mixed, lane] or not undecided >> lane & 1:
                 winners[cells[start + lane]] = standing[0, lane]
-                shares[cells[start + lane]] = standing[1, lane] / tree_count
 
 
 @inner_kernel

@@ -60,6 +60,22 @@ def add_where(_typing: Any, totals: Any, _start: Any, _mask: Any, _amount: Any) 
 
 
 @intrinsic
+def add_squares(_typing: Any, totals: Any, values: Any, _start: Any, _centre: Any) -> Any:
+    """Add `(values[start:start + 64] - centre) ** 2` to the first 64 totals."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        sums, array, start, centre = arguments
+        address = _vector_at(context, builder, totals, sums, start.type(0))
+        lanes = builder.load(_vector_at(context, builder, values, array, start), align=1)
+        offsets = builder.fsub(lanes, _repeated(builder, centre))
+        after = builder.fadd(builder.load(address, align=1), builder.fmul(offsets, offsets))
+        builder.store(after, address, align=1)
+        return context.get_dummy_value()
+
+    return types.none(totals, values, types.intp, values.dtype), generate
+
+
+@intrinsic
 def sift(_typing: Any, keys: Any, masks: Any, _start: Any, _negative: Any, _target: Any) -> Any:
     """Copy some of the 8 (key, mask) pairs at `start` to `target`, and return how many.
 

@@ -1,157 +1,171 @@
-"""Training an LCZ classifier, and scoring it on polygons that it has not seen."""
+"""Training LCZ classifiers, and scoring them on polygons that they have not seen."""
 
-from dataclasses import dataclass
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from odc.geo.geobox import GeoBox
 
-from uhiscale.errors import UhiscaleError
-from uhiscale.lcz.legend import BUILT, LEGEND, NAMES, SYMBOLS
-from uhiscale.learn.gaps import GapFiller
+from uhiscale.lcz.assessment import Assessment
+from uhiscale.lcz.features import Derivation, Features, lcz_features
+from uhiscale.lcz.legend import LEGEND, SYMBOLS
+from uhiscale.lcz.quality import check_classes
+from uhiscale.learn.classifiers import Classifier
+from uhiscale.learn.evaluation import Labelled, evaluate, fit_finally, repeated
 from uhiscale.learn.model import Model, has_data
-from uhiscale.learn.samples import Samples, sample_polygons
-from uhiscale.learn.scores import Confusion
-from uhiscale.learn.splits import FEWEST_GROUPS, clear_of, groups_by_class, hold_out, overlap_groups
-from uhiscale.learn.training import ForestKind, grow_forest
-from uhiscale.raster.focal import Focal
+from uhiscale.learn.samples import MOST_SAMPLES, Stencil, sample_polygons
+from uhiscale.learn.splits import overlap_groups
+from uhiscale.raster.grid import cell_size
+from uhiscale.raster.layer import Layer
 from uhiscale.raster.tasks import side_by_side
 from uhiscale.sources.training import TrainingAreas
 
-Table = dict[str, list[object]]
 
-
-@dataclass(frozen=True)
-class Recipe:
-    model: ForestKind = "extra-trees"
-    trees: int = 100
+class Recipe(NamedTuple):
+    classifier: Classifier
+    derivation: Derivation
     # The cells of one polygon are much alike, so more of them cost time and add little.
-    cells_per_polygon: int = 100
-    held_out: float = 0.3
-    seed: int = 0
+    cells_per_polygon: int
 
 
-class Assessment(NamedTuple):
-    """Results on the held-out polygons, beside always answering the commonest training class."""
+class Request(NamedTuple):
+    """A recipe to score."""
 
-    confusion: Confusion
-    baseline: Confusion
-    polygons: int
-
-    def scores(self) -> Table:
-        def column(confusion: Confusion) -> list[object]:
-            return [confusion.accuracy, confusion.among(BUILT).accuracy, confusion.macro_f1]
-
-        return {
-            "score": ["overall accuracy", "accuracy among built classes", "macro F1"],
-            "value": column(self.confusion),
-            "baseline": column(self.baseline),
-        }
-
-    def by_class(self) -> Table:
-        confusion = self.confusion
-        return {
-            **class_columns(confusion.classes.tolist()),
-            "held_out_cells": np.round(confusion.cells.sum(axis=1)).astype(int).tolist(),
-            "precision": confusion.precision.tolist(),
-            "recall": confusion.recall.tolist(),
-            "f1": confusion.f1.tolist(),
-        }
-
-    def matrix(self) -> Table:
-        symbols: list[object] = [SYMBOLS[code] for code in self.confusion.classes]
-        columns = np.round(self.confusion.cells.T).astype(int).tolist()
-        return {"reference": symbols, **dict(zip(map(str, symbols), columns, strict=True))}
+    recipe: Recipe
+    protocol: str
+    repeats: int
+    # As a `Trial` has them.
+    features: tuple[int, ...] | None = None
+    shuffled: Sequence[Sequence[int]] = ()
 
 
-class Trained(NamedTuple):
-    model: Model
-    assessment: Assessment | None
-    polygons: int
-    cells: int
-    warnings: list[str]
+class _Sampling(NamedTuple):
+    derivation: Derivation
+    stencil: Stencil
+    cells_per_polygon: int
 
 
-def class_columns(codes: list[int]) -> Table:
-    return {
-        "class": list(codes),
-        "lcz": [SYMBOLS[code] for code in codes],
-        "name": [NAMES[code] for code in codes],
-    }
+@dataclass
+class Trainer:
+    """One city's layers and training areas. Recipes that can share features or samples do."""
 
+    layers: Mapping[str, Layer]
+    grid: GeoBox
+    areas: TrainingAreas
+    held_out: float
+    seed: int
+    warnings: list[str] = field(default_factory=list)
+    _features: dict[Derivation, Features] = field(default_factory=dict)
+    _samples: dict[_Sampling, tuple[Labelled, float]] = field(default_factory=dict)
 
-def describe_areas(areas: TrainingAreas) -> str:
-    counts = zip(*np.unique(areas.labels, return_counts=True), strict=True)
-    by_class = ", ".join(f"{SYMBOLS[code]} ({count})" for code, count in counts)
-    return f"{len(areas.labels)} training polygons, classed by {areas.origin}: LCZ {by_class}."
+    def features(self, derivation: Derivation) -> Features:
+        if derivation not in self._features:
+            self._features[derivation] = lcz_features(self.layers, self.grid, derivation)
+        return self._features[derivation]
 
+    def labelled(self, recipe: Recipe, protocol: str = "polygons") -> Labelled:
+        return self._sampled(self._sampling(recipe, protocol))[0]
 
-def check_areas(areas: TrainingAreas) -> list[str]:
-    """Refuse areas that cannot train a classifier, and warn of what is not used or scored."""
-    return areas.warnings + _check_classes(
-        overlap_groups(areas.polygons, areas.labels), areas.labels, ""
-    )
+    def seconds_to_sample(self, recipe: Recipe) -> float:
+        return self._sampled(self._sampling(recipe, "polygons"))[1]
 
-
-def train(features: Focal, areas: TrainingAreas, recipe: Recipe) -> Trained:
-    """Score the recipe on held-out polygons, then fit it to all of them."""
-    samples = sample_polygons(
-        features, areas.polygons, areas.labels, recipe.cells_per_polygon, recipe.seed
-    )
-    # Height or imperviousness alone must not classify ground that no scene shows.
-    imagery = tuple(i for i, band in enumerate(features.bands[: features.kept]) if band.series)
-    samples = samples.where(has_data(samples.values, imagery))
-    groups = overlap_groups(areas.polygons, areas.labels)[samples.areas]
-    warnings = _check_classes(groups, samples.labels, " with data")
-    used = len(np.unique(samples.areas))
-    if used < len(areas.labels):
-        lost = ", ".join(SYMBOLS[code] for code in np.setdiff1d(areas.labels, samples.labels))
-        warnings.append(
-            f"No cells came from {len(areas.labels) - used} of the polygons, which may be smaller "
-            "than a cell, under clouds or fill, or inside other polygons."
-            + (f" That leaves out LCZ {lost}." if lost else "")
+    def fit(self, recipe: Recipe) -> Model:
+        """A model of all the polygons, which knows how to derive its features elsewhere."""
+        features, label = self.features(recipe.derivation), f"train {recipe.classifier.name}"
+        return replace(
+            fit_finally(label, self.labelled(recipe), recipe.classifier, self.seed),
+            layers=tuple(band.name for band in features.layer.bands),
+            legend=LEGEND,
+            essential=features.imagery or None,
+            recipe={
+                "subject": "lcz",
+                "model": recipe.classifier.name,
+                "layers": list(self.layers),
+                "cell_m": cell_size(self.grid)[1],
+                "offsets": features.offsets,
+                **recipe.derivation._asdict(),
+            },
         )
 
-    def fit(own: Samples, label: str) -> Model:
-        gaps = GapFiller.fit(features.bands, own.values)
-        values = np.array(own.values, order="C")
-        gaps.fill(values)
-        forest = grow_forest(
-            values, own.labels, kind=recipe.model, trees=recipe.trees, seed=recipe.seed, label=label
+    def assess(self, requests: Sequence[Request]) -> list[Assessment | None]:
+        """All at once. A request for which nothing can be held out gets None."""
+        by_sampling = defaultdict(list)
+        for number, request in enumerate(requests):
+            by_sampling[self._sampling(request.recipe, request.protocol)].append(number)
+        assessments: list[Assessment | None] = [None] * len(requests)
+
+        def run(label: str, labelled: Labelled, numbers: list[int]) -> None:
+            trials = [
+                (number, trial._replace(features=own.features, shuffled=own.shuffled))
+                for number in numbers
+                for own in [requests[number]]
+                for trial in repeated(own.recipe.classifier, own.protocol, own.repeats, self.seed)
+            ]
+            outcomes = evaluate(label, labelled, [trial for _, trial in trials])
+            classes = np.unique(labelled.samples.labels)
+            for number in numbers:
+                pairs = zip(trials, outcomes, strict=True)
+                if scored := [own for (n, _), own in pairs if n == number and own.cells.any()]:
+                    assessments[number] = Assessment(requests[number].protocol, classes, scored)
+
+        jobs = [
+            partial(run, _numbered("score", place), self._sampled(sampling)[0], numbers)
+            for place, (sampling, numbers) in enumerate(by_sampling.items())
+        ]
+        if jobs:
+            side_by_side(*jobs)
+        return assessments
+
+    def train(
+        self, recipe: Recipe, requests: Sequence[Request]
+    ) -> tuple[Model, list[Assessment | None]]:
+        """Fit while scoring."""
+        self.labelled(recipe)
+        model, assessments = side_by_side(partial(self.fit, recipe), partial(self.assess, requests))
+        if assessments and not assessments[0]:
+            self.warnings.append(
+                "The map is not scored: no polygons can be held out apart from the rest."
+            )
+        return model, assessments
+
+    def _sampling(self, recipe: Recipe, protocol: str) -> _Sampling:
+        cells = MOST_SAMPLES if protocol == "paper" else recipe.cells_per_polygon
+        return _Sampling(recipe.derivation, recipe.classifier.stencil(self.grid), cells)
+
+    def _sampled(self, sampling: _Sampling) -> tuple[Labelled, float]:
+        if sampling not in self._samples:
+            began = time.perf_counter()
+            self._samples[sampling] = self._sample(sampling), time.perf_counter() - began
+        return self._samples[sampling]
+
+    def _sample(self, sampling: _Sampling) -> Labelled:
+        features, areas, stencil = self.features(sampling.derivation), self.areas, sampling.stencil
+        samples = sample_polygons(
+            features.layer,
+            areas.polygons,
+            areas.labels,
+            sampling.cells_per_polygon,
+            self.seed,
+            stencil,
+            _numbered("sample", len(self._samples)),
         )
-        names = tuple(band.name for band in features.bands)
-        return Model(forest, names, LEGEND, gaps, imagery or None)
-
-    def assess() -> Assessment | None:
-        held = hold_out(groups, samples.labels, recipe.held_out, recipe.seed)
-        if not (recipe.held_out and held.any()):
-            return None
-        test, rest = samples.where(held), samples.where(clear_of(samples, held, features.halo))
-        if not len(rest.labels):
-            return None
-        predicted = fit(rest, "train to score").predict(test.values).astype(int)
-        commonest = np.full_like(test.labels, np.bincount(rest.labels, rest.weights).argmax())
-        return Assessment(
-            Confusion.of(test.labels, predicted, test.weights),
-            Confusion.of(test.labels, commonest, test.weights),
-            len(np.unique(test.areas)),
-        )
-
-    model, assessment = side_by_side(lambda: fit(samples, "train"), assess)
-    if recipe.held_out and not assessment:
-        warnings.append("The map is not scored: no polygons can be held out apart from the rest.")
-    return Trained(model, assessment, used, len(samples.labels), warnings)
+        samples = samples.where(has_data(samples.centres, features.imagery))
+        groups = overlap_groups(areas.polygons, areas.labels)[samples.areas]
+        self.warnings += check_classes(groups, samples.labels, " with data")
+        if unused := len(areas.labels) - len(np.unique(samples.areas)):
+            lost = ", ".join(SYMBOLS[code] for code in np.setdiff1d(areas.labels, samples.labels))
+            self.warnings.append(
+                f"No cells came from {unused} of the polygons, which may be smaller than a cell, "
+                "under clouds or fill, or inside other polygons."
+                + (f" That leaves out LCZ {lost}." if lost else "")
+            )
+        rows, columns = np.add(features.layer.halo, stencil.reach).tolist()
+        return Labelled(samples, groups, (rows, columns), self.held_out)
 
 
-def _check_classes(groups: np.ndarray, labels: np.ndarray, which: str) -> list[str]:
-    counts = {code: len(own) for code, own in groups_by_class(groups, labels).items()}
-    if len(counts) < 2:
-        found = f"only LCZ {SYMBOLS[next(iter(counts))]}" if counts else "none"
-        raise UhiscaleError(
-            f"Training needs polygons{which} of two classes or more; found {found}."
-        )
-    return [
-        f"LCZ {SYMBOLS[code]} ({NAMES[code]}) has {count} separate polygon{'s' * (count > 1)}. "
-        f"It is mapped but not scored, which takes {FEWEST_GROUPS}."
-        for code, count in counts.items()
-        if count < FEWEST_GROUPS
-    ]
+def _numbered(stage: str, earlier: int) -> str:
+    return f"{stage} {earlier + 1}" if earlier else stage

@@ -5,20 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from uhiscale.errors import UhiscaleError
-from uhiscale.kernels.forest import average, vote
+from uhiscale.kernels.forest import average, shares, vote
 from uhiscale.kernels.trees import (
     MOST_FEATURES,
     MOST_LEAVES,
     MOST_TREES,
     Trees,
     flatten_tree,
+    is_sound,
     join_trees,
 )
+from uhiscale.learn.estimator import Arrays, Estimator
 
 
 @dataclass(frozen=True, eq=False)
-class Forest:
+class Forest(Estimator):
     """`classes` is None for regression."""
 
     trees: Trees
@@ -26,27 +27,31 @@ class Forest:
     classes: np.ndarray | None
 
     def predict(self, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-        """A number or the index of a class for each wanted cell of `values` (feature, cell)."""
         if self.classes is None:
             return average(self.trees, self._checked(values), wanted)[:, 0]
-        return vote(self.trees, self._checked(values), wanted, count_all=False)[0]
+        return vote(self.trees, self._checked(values), wanted)
 
-    def vote(self, values: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The index of each wanted cell's class, and that class's share of the votes."""
-        return vote(self.trees, self._checked(values), wanted, count_all=True)
+    def probabilities(self, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        return shares(self.trees, self._checked(values), wanted)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return self.trees._asdict()
+
+    @classmethod
+    def restored(cls, arrays: Arrays, features: int, classes: Any) -> "Forest":
+        trees = Trees(*(arrays[name] for name in Trees._fields))
+        outputs = 1 if classes is None else len(classes)
+        if not is_sound(trees, features) or trees.leaves.shape[1] != outputs:
+            raise ValueError("its trees are damaged")
+        return cls(trees, features, classes)
 
     def _checked(self, values: np.ndarray) -> np.ndarray:
-        if len(values) != self.n_features_in_:
-            raise UhiscaleError(
-                f"The forest needs {self.n_features_in_} layers but got {len(values)}."
-            )
+        self.require_layers(values)
         return np.ascontiguousarray(values, np.float32)
 
 
 def as_forest(estimator: Any) -> Forest | None:
     """Convert a fitted random forest, extra trees or single tree; None for any other model."""
-    if isinstance(estimator, Forest):
-        return estimator
     from sklearn import ensemble, tree
 
     # Subclasses may predict in their own way, so only the exact types count.

@@ -1,44 +1,51 @@
 """A fitted estimator that knows the layers it was trained on."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from uhiscale.errors import UhiscaleError
-from uhiscale.learn.forest import Forest, as_forest
-from uhiscale.learn.gaps import GapFiller
+from uhiscale.learn.estimator import Estimator, Scaling
+from uhiscale.learn.forest import as_forest
+from uhiscale.learn.neighbours import as_neighbours
+from uhiscale.learn.networks import PATCH
+from uhiscale.learn.networks.network import Network
 from uhiscale.raster.layer import Category
+from uhiscale.raster.windows import Window
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A `Forest` or any fitted scikit-learn estimator, behind one way to predict."""
+    """An `Estimator` or any fitted scikit-learn model, behind one way to predict."""
 
     estimator: Any
     layers: tuple[str, ...] | None = None
     legend: tuple[Category, ...] = ()
-    gaps: GapFiller | None = None
     # A cell is predicted if one of these layers has a value. By default, if any layer has.
     essential: tuple[int, ...] | None = None
+    scaling: Scaling | None = None
+    # A map pools the probabilities in a window of this side.
+    smoothing_m: float = 0
+    # How its layers were derived, in the terms of the subject that derived them. Saved as JSON.
+    recipe: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, estimator: Any, layers: Sequence[str] | None = None) -> "Model":
-        """Wrap a fitted estimator, converting a forest to arrays."""
+        """Wrap a fitted estimator, converting one that has a kernel here."""
         if isinstance(estimator, Model):
             return estimator
-        if not isinstance(estimator, Forest):
-            _check_fitted(estimator)
         names = getattr(estimator, "feature_names_in_", None) if layers is None else layers
-        return cls(
-            as_forest(estimator) or estimator, None if names is None else tuple(map(str, names))
-        )
+        if not isinstance(estimator, Estimator):
+            _check_fitted(estimator)
+            estimator = as_neighbours(estimator) or as_forest(estimator) or estimator
+        return cls(estimator, None if names is None else tuple(map(str, names)))
 
     @cached_property
     def classes(self) -> np.ndarray | None:
-        if isinstance(self.estimator, Forest):
+        if isinstance(self.estimator, Estimator):
             return self.estimator.classes
         return getattr(self.estimator, "classes_", None)
 
@@ -52,6 +59,24 @@ class Model:
         exact = np.array_equal(self.classes.astype(np.float32), self.classes)
         return np.dtype(np.float32 if exact else np.float64)
 
+    @property
+    def reach(self) -> int:
+        """How far from a cell the estimator looks, in cells."""
+        return PATCH // 2 if self._network_kind == "cnn" else 0
+
+    @property
+    def is_coarse(self) -> bool:
+        """Whether it gives one answer for a whole patch."""
+        return self._network_kind == "paper-cnn"
+
+    @property
+    def needs_a_grid(self) -> bool:
+        return bool(self.reach or self.is_coarse or self.smoothing_m)
+
+    @property
+    def _network_kind(self) -> str | None:
+        return self.estimator.architecture.kind if isinstance(self.estimator, Network) else None
+
     def order_of(self, names: Sequence[str] | None, count: int) -> list[int]:
         """Where each of the model's layers lies in a stack. Refuses a stack with other layers."""
         expected = getattr(self.estimator, "n_features_in_", count)
@@ -60,8 +85,8 @@ class Model:
                 lacking = [name for name in self.layers if name not in names]
                 extra = [name for name in names if name not in self.layers]
                 raise UhiscaleError(
-                    f"The model was trained on other layers. The stack lacks {_listed(lacking)} "
-                    f"and adds {_listed(extra)}. Give it the same layers, or train a new model."
+                    f"The model was trained on other layers. The stack lacks {listed(lacking)} "
+                    f"and adds {listed(extra)}. Give it the same layers, or train a new model."
                 )
             return [list(names).index(name) for name in self.layers]
         if count != expected:
@@ -73,59 +98,84 @@ class Model:
     def predict(self, values: np.ndarray) -> np.ndarray:
         """A prediction for each cell of `values` (layer, cell), or NaN."""
         wanted = has_data(values, self.essential)
-        if self.gaps:
-            values = np.array(values, np.float32, order="C")
-            self.gaps.fill(values)
-        if not isinstance(self.estimator, Forest):
-            return self._predict_rows(values, wanted)
-        predicted = self.estimator.predict(values, wanted)
-        return predicted if self.classes is None else self._labels(predicted)
-
-    def vote(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A forest's class for each cell, and its share of the votes. Fills gaps in `values`."""
-        wanted = has_data(values, self.essential)
-        if self.gaps:
-            self.gaps.fill(values)
-        winners, shares = self.estimator.vote(values, wanted)
-        return self._labels(winners), shares
-
-    def _labels(self, indices: np.ndarray) -> np.ndarray:
+        if not isinstance(self.estimator, Estimator):
+            result = np.full((len(wanted), 1), np.nan, self.dtype)
+            return self._ask(self.estimator.predict, self._scaled(values), wanted, result)[:, 0]
+        predicted = self.estimator.predict(self._scaled(values), wanted)
+        if self.classes is None:
+            return predicted
         # An index of -1 takes the last entry.
-        return np.array([*np.asarray(self.classes).tolist(), np.nan], self.dtype)[indices]
+        return np.array([*self.classes.tolist(), np.nan], self.dtype)[predicted]
 
-    def _predict_rows(self, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-        result = np.full(values.shape[1], np.nan, self.dtype)
-        complete = ~np.isnan(values).any(axis=0)
-        if complete.any():
-            result[complete] = self._estimate(values[:, complete].T)
-        if (partial := wanted & ~complete).any():
+    def probabilities(self, values: np.ndarray) -> np.ndarray:
+        """Float32 (sample, class), or NaN, for `values` (layer, sample) or (layer, cell, sample).
+
+        Several cells are a network's patch. For any other model, they pool their votes.
+        """
+        if values.ndim == 3 and not (self.reach or self.is_coarse):
+            each = self.probabilities(values.reshape(len(values), -1))
+            totals = np.nansum(each.reshape(*values.shape[1:], -1), axis=0)
+            with np.errstate(invalid="ignore"):
+                return np.asarray(totals / totals.sum(axis=1, keepdims=True))
+        wanted = has_data(values, self.essential)
+        if isinstance(self.estimator, Estimator):
+            return self.estimator.probabilities(self._scaled(values), wanted)
+        result = np.full((len(wanted), len(self.estimator.classes_)), np.nan, np.float32)
+        return self._ask(self.estimator.predict_proba, self._scaled(values), wanted, result)
+
+    def over_window(self, values: np.ndarray, window: Window) -> np.ndarray:
+        """The probabilities (row, column, class) of `values` (layer, row, column)."""
+        cells = values.reshape(len(values), -1)
+        if not self.reach:
+            return self.probabilities(cells).reshape(*window.shape, -1)
+        probabilities = self.estimator.over_window(values, window, self._scaled)
+        probabilities[~has_data(cells, self.essential).reshape(window.shape)] = np.nan
+        return probabilities
+
+    def _scaled(self, values: np.ndarray) -> np.ndarray:
+        return self.scaling(values) if self.scaling else values
+
+    def _ask(
+        self, method: Callable[..., Any], values: np.ndarray, wanted: np.ndarray, result: np.ndarray
+    ) -> np.ndarray:
+        """Fill the wanted rows of `result` from a method of a scikit-learn model."""
+        complete = wanted & ~np.isnan(values).any(axis=0)
+        for cells in (complete, wanted & ~complete):
+            if not cells.any():
+                continue
             try:
-                result[partial] = self._estimate(values[:, partial].T)
+                answers = np.asarray(method(self._as_fitted(values[:, cells].T)))
             except ValueError as error:
                 # Tags cannot say whether a pipeline imputes, so it is asked.
-                if "NaN" not in str(error):
+                if cells is complete or "NaN" not in str(error):
                     raise
+                break
+            if answers.size != cells.sum() * result.shape[1]:
+                raise UhiscaleError("The model predicts several values per cell. Fit one for each.")
+            result[cells] = answers.reshape(-1, result.shape[1])
         return result
 
-    def _estimate(self, rows: Any) -> np.ndarray:
-        if hasattr(self.estimator, "feature_names_in_"):
-            import pandas as pd
+    def _as_fitted(self, rows: np.ndarray) -> Any:
+        if not hasattr(self.estimator, "feature_names_in_"):
+            return rows
+        import pandas as pd
 
-            rows = pd.DataFrame(rows, columns=self.estimator.feature_names_in_)
-        predicted = np.asarray(self.estimator.predict(rows))
-        if predicted.size != len(rows):
-            raise UhiscaleError("The model predicts several values per cell. Fit one for each.")
-        return predicted.ravel()
+        return pd.DataFrame(rows, columns=self.estimator.feature_names_in_)
 
 
 def has_data(values: np.ndarray, essential: Sequence[int] | None = None) -> np.ndarray:
-    """The cells of `values` (layer, cell) with a value in any of the `essential` layers."""
-    empty = np.ones(values.shape[1], bool)
+    """The samples, along the last axis, with a value in any of the `essential` layers."""
+    empty = np.ones(values.shape[1:], bool)
     for index in essential or range(len(values)):
         empty &= np.isnan(values[index])
         if not empty.any():
             break
-    return ~empty
+    return np.asarray(~np.atleast_2d(empty).all(axis=0))
+
+
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+    return ", ".join(map(repr, names[:5])) + more if names else "nothing"
 
 
 def _check_fitted(estimator: Any) -> None:
@@ -141,8 +191,3 @@ def _check_fitted(estimator: Any) -> None:
         raise UhiscaleError(
             f"The {type(estimator).__name__} is not fitted. Call its fit."
         ) from error
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-    return ", ".join(map(repr, names[:5])) + more if names else "nothing"

@@ -3,7 +3,7 @@
 import json
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,42 +11,38 @@ import numpy as np
 
 from uhiscale.atomic import replacing
 from uhiscale.errors import UhiscaleError
-from uhiscale.kernels.trees import Trees, is_sound
+from uhiscale.learn.bayes import Bayes
+from uhiscale.learn.estimator import Arrays, Estimator, Scaling
 from uhiscale.learn.forest import Forest
-from uhiscale.learn.gaps import GapFiller
 from uhiscale.learn.model import Model
+from uhiscale.learn.neighbours import Neighbours
+from uhiscale.learn.networks.network import Network
 from uhiscale.raster.layer import Category
 from uhiscale.sources.paths import PathLike
 
 FORMAT_VERSION = 1
 LARGEST_MODEL = 8 << 30
+_ESTIMATORS: dict[str, type[Estimator]] = {
+    "forest": Forest,
+    "neighbours": Neighbours,
+    "bayes": Bayes,
+    "network": Network,
+}
 
 
 def save_model(model: Any, path: PathLike, layers: Sequence[str] | None = None) -> None:
     """Save a model with the names of its layers, in the order in which it takes them.
 
-    A forest is saved as plain arrays. Any other scikit-learn model is saved with skops.
+    uhiscale's own models, and those that it has kernels for, are saved as plain arrays. Any other
+    scikit-learn model is saved with skops.
     """
     model = Model.of(model, layers)
     if model.layers is None:
         raise UhiscaleError("Name the model's layers: save_model(model, path, stack.band.values).")
     model.order_of(None, len(model.layers))
-    header = {
-        "format": FORMAT_VERSION,
-        "layers": model.layers,
-        "legend": model.legend,
-        "essential": model.essential,
-    }
-    arrays: dict[str, Any] = model.gaps._asdict() if model.gaps else {}
-    if isinstance(model.estimator, Forest):
-        header["classes"] = None if model.classes is None else model.classes.tolist()
-        arrays |= model.estimator.trees._asdict()
-    else:
-        import skops.io
-
-        arrays["skops"] = np.frombuffer(skops.io.dumps(model.estimator), np.uint8)
+    arrays: Any = to_arrays(model)
     with replacing(Path(path)) as draft, draft.open("wb") as file:
-        np.savez(file, header=json.dumps(header), **arrays)
+        np.savez(file, **arrays)
 
 
 def load_model(path: PathLike) -> Model:
@@ -56,29 +52,51 @@ def load_model(path: PathLike) -> Model:
             if sum(member.file_size for member in archive.infolist()) > LARGEST_MODEL:
                 raise ValueError(f"it unpacks to more than {LARGEST_MODEL >> 30} GiB")
         with np.load(path, allow_pickle=False) as arrays:
-            header = json.loads(str(arrays["header"]))
-            if header["format"] > FORMAT_VERSION:
-                raise ValueError(f"it has format {header['format']}; upgrade uhiscale")
-            return _model_from(header, arrays)
+            return from_arrays(arrays)
     except (zipfile.BadZipFile, zlib.error, LookupError, TypeError, ValueError) as error:
         raise UhiscaleError(f"{path} cannot be loaded as a uhiscale model: {error}") from error
 
 
-def _model_from(header: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> Model:
+def to_arrays(model: Model) -> dict[str, np.ndarray]:
+    kind = next((name for name, own in _ESTIMATORS.items() if type(model.estimator) is own), None)
+    header = {
+        "format": FORMAT_VERSION,
+        "estimator": kind or "skops",
+        "layers": model.layers,
+        "classes": model.classes.tolist() if kind and model.classes is not None else None,
+        "legend": model.legend,
+        "essential": model.essential,
+        "smoothing_m": model.smoothing_m,
+        "recipe": model.recipe,
+    }
+    if kind:
+        arrays = model.estimator.arrays()
+    else:
+        import skops.io
+
+        arrays = {"skops": np.frombuffer(skops.io.dumps(model.estimator), np.uint8)}
+    scaling = {"scaling": np.array(model.scaling)} if model.scaling else {}
+    return {"header": np.array(json.dumps(header)), **scaling, **arrays}
+
+
+def from_arrays(arrays: Arrays) -> Model:
+    header = json.loads(str(arrays["header"]))
+    if header["format"] > FORMAT_VERSION:
+        raise ValueError(f"it has format {header['format']}; upgrade uhiscale")
     layers = tuple(header["layers"])
-    gaps = GapFiller(arrays["series"], arrays["offsets"]) if "series" in arrays else None
-    if gaps and not gaps.series.shape == gaps.offsets.shape == (len(layers),):
-        raise ValueError("its arrays do not fit its layers")
-    if "skops" in arrays:
+    if header["estimator"] == "skops":
         import skops.io
 
         estimator = skops.io.loads(arrays["skops"].tobytes())
     else:
-        trees = Trees(*(arrays[name] for name in Trees._fields))
         classes = None if header["classes"] is None else np.array(header["classes"])
-        outputs = 1 if classes is None else len(classes)
-        if not is_sound(trees, len(layers)) or trees.leaves.shape[1] != outputs:
-            raise ValueError("its trees are damaged")
-        estimator = Forest(trees, len(layers), classes)
-    legend = tuple(Category(*category) for category in header["legend"])
-    return Model(estimator, layers, legend, gaps, tuple(header["essential"] or ()) or None)
+        estimator = _ESTIMATORS[header["estimator"]].restored(arrays, len(layers), classes)
+    return Model(
+        estimator,
+        layers,
+        tuple(Category(*category) for category in header["legend"]),
+        tuple(header["essential"] or ()) or None,
+        Scaling(*arrays["scaling"].reshape(2, len(layers))) if "scaling" in arrays else None,
+        float(header["smoothing_m"]),
+        dict(header["recipe"]),
+    )

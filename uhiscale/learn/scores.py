@@ -16,12 +16,20 @@ class Confusion(NamedTuple):
     def of(
         cls, reference: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None = None
     ) -> "Confusion":
-        classes = np.union1d(reference, predicted)
-        pairs = np.searchsorted(classes, reference) * len(classes) + np.searchsorted(
-            classes, predicted
-        )
-        cells = np.bincount(pairs, weights, len(classes) ** 2).astype(float)
-        return cls(classes, cells.reshape(len(classes), -1))
+        return cls.over(np.union1d(reference, predicted), reference, predicted, weights)
+
+    @classmethod
+    def over(
+        cls,
+        classes: np.ndarray,
+        reference: np.ndarray,
+        predicted: np.ndarray,
+        weights: np.ndarray | None = None,
+    ) -> "Confusion":
+        """With a row and a column for each of the sorted `classes`, whether it occurs or not."""
+        rows, columns = np.searchsorted(classes, reference), np.searchsorted(classes, predicted)
+        cells = np.bincount(rows * len(classes) + columns, weights, len(classes) ** 2)
+        return cls(classes, cells.astype(float).reshape(len(classes), -1))
 
     def among(self, classes: Collection[int]) -> "Confusion":
         """The cells that both are and are predicted to be one of some classes."""
@@ -31,6 +39,15 @@ class Confusion(NamedTuple):
     @property
     def accuracy(self) -> float:
         return float(_share(self.cells.trace(), self.cells.sum()))
+
+    def weighted(self, credit: np.ndarray) -> float:
+        """The accuracy if each pair of classes earns some credit, from 0 to 1."""
+        return float(_share((credit * self.cells).sum(), self.cells.sum()))
+
+    @property
+    def kappa(self) -> float:
+        by_chance = _share(self.cells.sum(axis=0) @ self.cells.sum(axis=1), self.cells.sum() ** 2)
+        return float(_share(self.accuracy - by_chance, 1 - by_chance))
 
     @property
     def precision(self) -> np.ndarray:
@@ -49,7 +66,29 @@ class Confusion(NamedTuple):
 
     @property
     def macro_f1(self) -> float:
-        return float(np.nanmean(self.f1))
+        return self.macro(self.f1)
+
+    def macro(self, by_class: np.ndarray) -> float:
+        """The mean over the classes with reference cells. One that is never predicted scores 0."""
+        return float(np.nan_to_num(by_class[self.cells.sum(axis=1) > 0]).mean())
+
+
+def auroc(is_true: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None) -> float:
+    """The chance that a true case outscores a false one, a tie counting half. NaN without both."""
+    ranks = np.unique(scores, return_inverse=True)[1]
+    counts = np.bincount(2 * ranks + is_true, weights, 2 * ranks.max(initial=0) + 2)
+    false, true = counts.reshape(-1, 2).T
+    return float(_share((true * (false.cumsum() - false / 2)).sum(), true.sum() * false.sum()))
+
+
+def macro_auroc(is_class: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -> float:
+    """Each class against the rest, averaged over those that occur. Arrays are (sample, class)."""
+    present = np.flatnonzero(is_class.any(axis=0))
+    return float(np.mean([auroc(is_class[:, k], probabilities[:, k], weights) for k in present]))
+
+
+def micro_auroc(is_class: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -> float:
+    return auroc(is_class.ravel(), probabilities.ravel(), np.repeat(weights, is_class.shape[1]))
 
 
 def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:

@@ -10,18 +10,22 @@ FEWEST_GROUPS = 3
 
 def overlap_groups(polygons: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """A group for each polygon, shared by copies and others of its class that overlap it."""
-    first, second = shapely.STRtree(polygons).query(polygons, "intersects")
-    alike = (first < second) & (labels[first] == labels[second])
-    first, second = first[alike], second[alike]
-    # Shared sides become slivers when polygons are reprojected.
-    overlapping = shapely.area(shapely.intersection(polygons[first], polygons[second])) > 0.01
-    first, second = first[overlapping], second[overlapping]
+    pairs = overlapping_pairs(polygons)
+    first, second = pairs[:, labels[pairs[0]] == labels[pairs[1]]]
     groups = np.arange(len(polygons))
     while np.any(groups[first] != groups[second]):
         lowest = np.minimum(groups[first], groups[second])
         np.minimum.at(groups, first, lowest)
         np.minimum.at(groups, second, lowest)
     return groups
+
+
+def overlapping_pairs(polygons: np.ndarray) -> np.ndarray:
+    """As (2, pair), for polygons in cell coordinates."""
+    pairs = shapely.STRtree(polygons).query(polygons, "intersects")
+    pairs = pairs[:, pairs[0] < pairs[1]]
+    # Shared sides become slivers when polygons are reprojected.
+    return np.asarray(pairs[:, shapely.area(shapely.intersection(*polygons[pairs])) > 0.01])
 
 
 def groups_by_class(groups: np.ndarray, labels: np.ndarray) -> dict[int, np.ndarray]:
@@ -36,6 +40,24 @@ def hold_out(groups: np.ndarray, labels: np.ndarray, share: float, seed: int) ->
             count = min(max(round(share * len(own)), 1), len(own) - 1)
             held += random.choice(own, count, replace=False).tolist()
     return np.isin(groups, held)
+
+
+def split_as_in_paper(
+    labels: np.ndarray, share: float, seed: int, *, copies_first: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The Austin study's split by sample: the numbers of those that train and those that test.
+
+    Its patches of rare classes were copied first, so a patch can be on both sides.
+    """
+    random, sides = np.random.default_rng(seed), []
+    classes, counts = np.unique(labels, return_counts=True)
+    for label, count in zip(classes, counts, strict=True):
+        own = random.permutation(np.flatnonzero(labels == label))
+        if copies_first and count < counts.max():
+            own = random.permutation(np.resize(own, counts.max()))
+        sides.append(np.split(own, [max(round((1 - share) * len(own)), 1)]))
+    training, test = (np.sort(np.concatenate(own)) for own in zip(*sides, strict=True))
+    return training, test
 
 
 def clear_of(samples: Samples, held: np.ndarray, halo: tuple[int, int]) -> np.ndarray:

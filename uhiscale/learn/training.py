@@ -1,22 +1,30 @@
-"""Growing a forest with scikit-learn, one Dask task for each tree."""
+"""Growing a forest, a few trees to each Dask task."""
 
+import math
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from uhiscale.kernels.growing import Binned, Growth, grow_tree
 from uhiscale.kernels.trees import Trees, join_trees
-from uhiscale.learn.forest import Forest, flattened
+from uhiscale.learn.forest import Forest
 from uhiscale.raster.tasks import map_resumable
 
 ForestKind = Literal["extra-trees", "random-forest"]
+_SAMPLES_A_TASK = 200_000
 
 
 class _Training(NamedTuple):
-    kind: ForestKind
-    values: np.ndarray
+    binned: Binned
     targets: np.ndarray
     weights: np.ndarray
-    classifies: bool
+    growth: Growth
+
+
+def class_copies(labels: np.ndarray) -> np.ndarray:
+    """How often each sample would be copied to make its class as common as the commonest."""
+    _, places, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    return np.asarray((counts.max() / counts)[places])
 
 
 def grow_forest(
@@ -26,33 +34,38 @@ def grow_forest(
     classifies: bool = True,
     kind: ForestKind = "extra-trees",
     trees: int = 100,
+    least_split: int = 2,
     seed: int = 0,
     label: str = "train",
 ) -> Forest:
-    """Fit fully grown trees to `values` (feature, cell). Every class gets the same weight."""
-    classes, weights = None, np.ones(len(targets))
+    """Fit trees to `values` (feature, cell). Every class gets the same weight."""
+    classes, weights, tried = None, np.ones(len(targets)), max(len(values) // 3, 1)
     if classifies:
-        classes, targets, counts = np.unique(targets, return_inverse=True, return_counts=True)
-        # Whole numbers add up exactly, so scikit-learn never splits a leaf of one class.
-        weights = np.round(4 * counts.max() / counts)[targets]
-    job = _Training(kind, np.ascontiguousarray(values, np.float32), targets, weights, classifies)
+        classes, targets = np.unique(targets, return_inverse=True)
+        weights, tried = class_copies(targets), math.isqrt(len(values))
+    outputs = 0 if classes is None else len(classes)
+    growth = Growth(outputs, tried, least_split, kind == "extra-trees")
+    job = _Training(Binned.of(np.asarray(values, np.float32)), targets, weights, growth)
     seeds = np.random.SeedSequence(seed).generate_state(trees).tolist()
-    parts = map_resumable(label, _grow_tree, job, seeds, Trees)
-    return Forest(join_trees(parts, 0 if classes is None else len(classes)), len(values), classes)
+    batch = min(max(_SAMPLES_A_TASK // len(targets), 1), 25)
+    batches = [seeds[first : first + batch] for first in range(0, trees, batch)]
+    grown = map_resumable(label, _grow_trees, job, batches, _flat)
+    fields = len(Trees._fields)
+    parts = [Trees(*own[i : i + fields]) for own in grown for i in range(0, len(own), fields)]
+    return Forest(join_trees(parts, outputs), len(values), classes)
 
 
-def _grow_tree(job: _Training, seed: int) -> Trees:
-    from sklearn import tree
+def _flat(*arrays: np.ndarray) -> tuple[np.ndarray, ...]:
+    return arrays
 
-    kind = tree.DecisionTreeClassifier if job.classifies else tree.DecisionTreeRegressor
-    weights, is_bagged = job.weights, job.kind == "random-forest"
-    if is_bagged:
-        drawn = np.random.default_rng(seed).integers(len(weights), size=len(weights))
-        weights = weights * np.bincount(drawn, minlength=len(weights))
-    estimator = kind(
-        splitter="best" if is_bagged else "random",
-        max_features="sqrt" if job.classifies else 1 / 3,
-        random_state=seed,
-    )
-    # Transposed, each feature is contiguous, which is how a split reads it.
-    return flattened(estimator.fit(job.values.T, job.targets, sample_weight=weights))
+
+def _grow_trees(job: _Training, seeds: list[int]) -> tuple[np.ndarray, ...]:
+    arrays: list[np.ndarray] = []
+    for seed in seeds:
+        weights = job.weights
+        if not job.growth.cuts_at_random:
+            # A bootstrap of the samples and their copies, with no copy made.
+            weights = np.random.default_rng(seed).poisson(weights)
+            weights = weights if weights.any() else job.weights
+        arrays += grow_tree(job.binned, job.targets, weights, job.growth, seed)
+    return tuple(arrays)

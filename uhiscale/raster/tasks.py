@@ -41,6 +41,8 @@ class Supervision:
     # Called often while waiting. It raises to abandon the tasks.
     watch: Callable[[], None] = lambda: None
     is_local: bool = False
+    # A task has one core, so the tasks that it starts run in turn.
+    is_task: bool = False
 
 
 _UNSUPERVISED = Supervision()
@@ -143,20 +145,20 @@ def map_resumable(
     return [results[index] for index in range(len(items))]
 
 
-def side_by_side(
-    first: Callable[[], Shared], second: Callable[[], Result]
-) -> tuple[Shared, Result]:
-    """Run two jobs that each start tasks, so that one's tasks fill the other's pauses."""
-    with ThreadPoolExecutor(1) as thread:
-        later = thread.submit(copy_context().run, second)
-        return first(), later.result()
+def side_by_side(first: Callable[[], Any], *others: Callable[[], Any]) -> list[Any]:
+    """Run jobs that each start tasks, so that one's tasks fill the others' pauses."""
+    with ThreadPoolExecutor(len(others) or 1) as threads:
+        later = [threads.submit(copy_context().run, job) for job in others]
+        return [first(), *(future.result() for future in later)]
 
 
 def map_on_threads(job: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
     """Run on this process's threads, for work on data that is already here."""
     from dask.threaded import get
 
-    graph = {("task", index): (partial(job, item),) for index, item in enumerate(items)}
+    if supervision.get().is_task:
+        return list(map(job, items))
+    graph = {("task", index): (partial(_apply, item, job),) for index, item in enumerate(items)}
     return list(get(graph, list(graph)))
 
 
@@ -203,9 +205,12 @@ def _itself(job: Result) -> Result:
 
 
 def _apply(item: Item, job: Callable[[Item], Result]) -> Result:
+    token = supervision.set(Supervision(cores=1, is_local=True, is_task=True))
     try:
         return job(item)
     except (UhiscaleError, OSError) as error:
         # GDAL's errors do not unpickle, and Dask would wrap the whole chain in a bare Exception.
         error.__cause__ = error.__context__ = None
         raise
+    finally:
+        supervision.reset(token)

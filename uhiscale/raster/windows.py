@@ -57,6 +57,12 @@ class Window(NamedTuple):
             self.top - rows, self.left - columns, self.height + 2 * rows, self.width + 2 * columns
         )
 
+    def anchored(self, side: int) -> "Window":
+        """This window, grown to multiples of `side` from the grid's corner."""
+        top, left = self.top // side * side, self.left // side * side
+        bottom, right = (-(-edge // side) * side for edge in (self.bottom, self.right))
+        return Window(top, left, bottom - top, right - left)
+
     def moved(self, rows: int, columns: int) -> "Window":
         return self._replace(top=self.top + rows, left=self.left + columns)
 

@@ -14,6 +14,8 @@ from uhiscale.report.findings import MapFigure
 _LONGEST_SIDE = 1200
 _MOST_KEYED = 40
 _TRANSPARENT = 255
+# Kelvin are differences, and are drawn about 0.
+_PALETTES = {"°C": "inferno", "K": "RdBu_r"}
 
 
 def draw_map(path: Path, band: Band, title: str, file: str, index: int) -> MapFigure:
@@ -26,7 +28,9 @@ def draw_map(path: Path, band: Band, title: str, file: str, index: int) -> MapFi
         shape = math.ceil(height_m / pixel_m), math.ceil(width_m / pixel_m)
         values = source.read(index + 1, out_shape=shape, masked=True)
     valid = values.compressed()
-    places, colours, key = _classes(valid, band) if band.holds_classes else _scale(valid)
+    places, colours, key = (
+        _classes(valid, band) if band.holds_classes else _scale(valid, band.units)
+    )
     pixels = np.full(shape, _TRANSPARENT, np.uint8)
     pixels[~np.ma.getmaskarray(values)] = places
     image, png = Image.fromarray(pixels), io.BytesIO()
@@ -63,10 +67,14 @@ def _classes(values: np.ndarray, band: Band) -> tuple[np.ndarray, list[str], lis
     return places % _TRANSPARENT, colours[:_TRANSPARENT], key
 
 
-def _scale(values: np.ndarray) -> tuple[np.ndarray, list[str], list[tuple[str, str]]]:
+def _scale(values: np.ndarray, units: str) -> tuple[np.ndarray, list[str], list[tuple[str, str]]]:
     low, high = np.percentile(values, [1, 99]) if values.size else (0, 1)
+    palette = _PALETTES.get(units.partition("/")[0], "viridis")
+    if palette == "RdBu_r":
+        high = max(abs(low), abs(high)) or 1
+        low = -high
     high = high if high > low else low + 1
-    colours = _palette("viridis", _TRANSPARENT)
+    colours = _palette(palette, _TRANSPARENT)
     places = np.clip((values - low) / (high - low), 0, 1) * (_TRANSPARENT - 1)
     marks = np.linspace(0, 1, 5)
     key = [(f"{low + m * (high - low):.3g}", colours[round(m * (_TRANSPARENT - 1))]) for m in marks]

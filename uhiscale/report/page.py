@@ -9,7 +9,16 @@ import jinja2
 from uhiscale import __version__
 from uhiscale.report.findings import Findings
 
-_HEADINGS = {"lcz": "LCZ", "f1": "F1", "area_km2": "Area, km²", "length_m": "Length, m"}
+_WORDS = {
+    "lcz": "LCZ",
+    "f1": "F1",
+    "auroc": "AUROC",
+    "auc": "AUC",
+    "rmse": "RMSE",
+    "std": "SD",
+    "tss": "TSS",
+}
+_UNITS = {"percent": "%", "km2": "km²", "m": "m", "celsius": "°C", "k": "K", "s": "s"}
 
 
 class Section(NamedTuple):
@@ -39,14 +48,23 @@ def render_report(title: str, grid: str, sections: Sequence[Section]) -> str:
 
 def _cell(value: object) -> str:
     if isinstance(value, float):
-        return "–" if math.isnan(value) else f"{value:,.{2 if abs(value) < 100 else 0}f}"
+        return (
+            "–"
+            if math.isnan(value)
+            else f"{value:,.{3 if abs(value) < 1 else 2 * (abs(value) < 100)}f}"
+        )
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 
 def _heading(name: str) -> str:
-    if name.isupper():
-        return name
-    return _HEADINGS.get(name, name.replace("_percent", ", %").replace("_", " ").capitalize())
+    """A column's name in words, with the unit that ends it set apart."""
+    *words, last = (_WORDS.get(word, word) for word in name.split("_"))
+    text = (
+        f"{' '.join(words)}, {_UNITS[last]}"
+        if words and last in _UNITS
+        else " ".join([*words, last])
+    )
+    return text[:1].upper() + text[1:]
 
 
 def _scale_bar(width_m: float) -> tuple[float, str]:

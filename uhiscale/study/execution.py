@@ -36,8 +36,9 @@ class Execution:
     def run(self, steps: Sequence[PlannedStep]) -> None:
         """The first failure stops every step. Finished tiles are kept for the next run."""
         # Time in the queue is no part of any step's. The cluster is asked for all it may need.
+        layers = [step.plan.layer for step in steps if step.plan.work]
         while not self.cluster.has_workers():
-            self._tick(sum(step.plan.layer.extent.chunks for step in steps if step.plan.work))
+            self._tick(sum(layer.extent.chunks if layer else 1 for layer in layers))
             time.sleep(_TICK_S)
         futures: dict[str, Future[None]] = {}
         with ThreadPoolExecutor(len(steps), "step") as threads:

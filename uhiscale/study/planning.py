@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from uhiscale.errors import UhiscaleError
+from uhiscale.raster.layer import Layer
 from uhiscale.study.area import Area
 from uhiscale.study.definition import Study
 from uhiscale.study.step import Context, Plan, Step
@@ -42,8 +43,9 @@ def plan_study(study: Study, output: Path | None = None) -> PlannedStudy:
     planned: dict[str, PlannedStep] = {}
     unwritten: list[str] = []
     for name, inputs in study.inputs.items():
-        step, layers = study.steps[name], {own: planned[own].plan.layer for own in inputs}
+        step = study.steps[name]
         try:
+            layers = {own: _layer_of(planned[own]) for own in inputs}
             plan = step.plan(Context(name, area, output, layers, unwritten))
         except UhiscaleError as error:
             raise study.blame(name, error) from error
@@ -59,6 +61,12 @@ def plan_study(study: Study, output: Path | None = None) -> PlannedStudy:
         fingerprint = hashlib.sha256(json.dumps([name, recipe, grid]).encode()).hexdigest()[:16]
         planned[name] = PlannedStep(name, step, plan, inputs, recipe, fingerprint)
     return PlannedStudy(study, output, area, list(planned.values()))
+
+
+def _layer_of(step: PlannedStep) -> Layer:
+    if step.plan.layer is None:
+        raise UhiscaleError(f"The step {step.name!r} makes tables, and no layer to read.")
+    return step.plan.layer
 
 
 def _area(study: Study) -> Area:

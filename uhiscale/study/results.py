@@ -52,7 +52,7 @@ class Results:
     def charts(self, *charts: Chart) -> None:
         self.findings.charts += map_tasks("", _draw_chart, None, charts)
 
-    def table(self, name: str, title: str, columns: dict[str, list[Any]], **look: Any) -> None:
+    def table(self, name: str, title: str, columns: Mapping[str, Any], **look: Any) -> None:
         write_csv([columns], self.path(f"{name}.csv"))
         self.findings.tables.append(
             TableFigure.of(title, columns, file=f"{self.name}/{name}.csv", **look)

@@ -29,8 +29,8 @@ from uhiscale.study.results import Results, store_path
 class Plan:
     """A step after everything checkable has been checked, and before any compute."""
 
-    # What other steps read. It may lie in a store that `work` has yet to write.
-    layer: Layer
+    # What other steps read, if anything. It may lie in a store that `work` has yet to write.
+    layer: Layer | None
     files: Sequence[Path] = ()
     findings: Findings = field(default_factory=Findings)
     work: Callable[[Results], None] | None = None
@@ -133,7 +133,7 @@ class LayerStep(Step):
 
     def plan(self, context: Context) -> Plan:
         plan = self.plan_layer(context)
-        if self.save:
+        if self.save and plan.layer:
             layer = align(plan.layer, context.grid)
             plan.written, plan.values_per_cell = layer.bands, 4 * len(layer.bands)
             plan.work = lambda results: results.maps({"": context.clipped(results.store(layer))})

@@ -1,145 +1,99 @@
-import math
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from pathlib import Path
 
 from pydantic import Field
 
-from uhiscale.config.settings import InputPath, Length
-from uhiscale.lcz.classifier import (
-    Assessment,
-    Recipe,
-    check_areas,
-    class_columns,
-    describe_areas,
-    train,
-)
-from uhiscale.lcz.features import NEIGHBOURHOODS_M, lcz_features
-from uhiscale.lcz.legend import BUILT, LCZ_BAND, LEGEND, parse_lcz
-from uhiscale.learn.classified import CONFIDENCE, Classified
-from uhiscale.learn.model_file import save_model
-from uhiscale.learn.training import ForestKind
-from uhiscale.raster.classes import count_classes
-from uhiscale.raster.focal import radius_in_cells
-from uhiscale.raster.grid import cell_size
-from uhiscale.raster.layer import Layer
+from uhiscale.config.lcz import MODELS, ModelName
+from uhiscale.config.settings import InputPath
+from uhiscale.lcz.classifier import Trainer
+from uhiscale.lcz.transfer import Transfer
+from uhiscale.learn.model import Model
+from uhiscale.learn.model_file import load_model, save_model
+from uhiscale.learn.networks.architectures import require_keras
+from uhiscale.learn.networks.network import Network
+from uhiscale.raster.tasks import map_tasks
 from uhiscale.report.findings import Findings
-from uhiscale.sources.training import TrainingAreas, read_training
+from uhiscale.study import lcz_factsheet
+from uhiscale.study.lcz_maps import MapsLcz, mapped
+from uhiscale.study.lcz_training import TrainsLcz
 from uhiscale.study.results import Results
 from uhiscale.study.step import Context, Plan, ReadsFiles, Step
 
-_FILES = ("model.npz", "confidence.tif", "areas.csv", "scores.csv", "classes.csv", "confusion.csv")
 
-
-class Lcz(ReadsFiles, Step):
+class Lcz(MapsLcz, TrainsLcz):
     """Local Climate Zones, with their confidence, areas and scores on held-out polygons."""
 
     do = "lcz"
 
     layers: list[str] = Field(min_length=1, description="The steps whose bands are features.")
-    training: InputPath = Field(description="Polygons in KML, KMZ or a vector file, or a raster.")
-    class_field: str | None = Field(None, description="The attribute that holds the class.")
-    training_layer: str | None = Field(None, description="The layer of a file that has several.")
-    neighbourhoods: list[Length] = Field(
-        list(NEIGHBOURHOODS_M), description="Windows for each band's mean and deviation."
-    )
-    model: ForestKind = Field(Recipe.model, description="The classifier.")
-    trees: int = Field(Recipe.trees, ge=1, le=5000, description="In the forest.")
-    cells_per_polygon: int = Field(
-        Recipe.cells_per_polygon, ge=1, description="About this many are drawn from a larger one."
-    )
-    held_out: float = Field(
-        Recipe.held_out, ge=0, lt=1, description="The share of each class's polygons to score on."
-    )
-    seed: int = Field(Recipe.seed, ge=0, lt=2**32, description="For the sample, split and trees.")
+    model: ModelName = Field("extra-trees", description=f"The classifier: {MODELS}.")
 
     def inputs(self) -> Sequence[str]:
         return self.layers
 
     def plan(self, context: Context) -> Plan:
-        for size in self.neighbourhoods:
-            radius_in_cells(context.grid, size)
-        areas = read_training(
-            self.training,
-            context.grid,
-            parse_lcz,
-            class_field=self.class_field,
-            layer=self.training_layer,
-            crs=self.crs,
-        )
-        stored = context.stored([LCZ_BAND, CONFIDENCE])
-        bands = sum(len(band.legend) or 1 for own in context.layers.values() for band in own.bands)
-        features = bands * (1 + 2 * len(self.neighbourhoods))
-        work = partial(self._work, context, areas)
-        findings = Findings(summary=[describe_areas(areas)], warnings=check_areas(areas))
-        return Plan(stored.select([0]), areas.files, findings, work, stored.bands, features, _FILES)
+        recipe = self.recipe(self.model)
+        plan = self.plan_training(context, [recipe])
+        plan.makes = ("model.npz", "network.keras", *lcz_factsheet.FILES)
+        return self.with_map(plan, context, is_coarse=recipe.classifier.kind == "paper-cnn")
 
-    def _work(self, context: Context, areas: TrainingAreas, results: Results) -> None:
-        features = lcz_features(context.layers, context.grid, self.neighbourhoods)
-        recipe = Recipe(self.model, self.trees, self.cells_per_polygon, self.held_out, self.seed)
-        trained = train(features, areas, recipe)
-        save_model(trained.model, results.path("model.npz"))
-        mapped = results.store(
-            context.clipped(Classified(features, trained.model, LCZ_BAND)), "map"
+    def train(self, context: Context, trainer: Trainer, results: Results) -> None:
+        recipe = self.recipe(self.model)
+        model, assessments = trainer.train(recipe, self.requests(recipe))
+        save_model(model, results.path("model.npz"))
+        features, samples = (
+            trainer.features(recipe.derivation).layer,
+            trainer.labelled(recipe).samples,
         )
-        results.maps(
-            {"": mapped.select([0]), "confidence": mapped.select([1])},
-            ["Local Climate Zones", "Confidence: the winning class's share of the votes"],
-        )
-        _report_areas(mapped, results)
-        if trained.assessment:
-            _report_scores(trained.assessment, results)
+        self.write_map(mapped(context, features, model), results)
+        honest, paper = [*assessments, None, None][:2]
+        if honest:
+            lcz_factsheet.report_scores(honest, paper, results)
         results.findings.summary.append(
-            f"The map comes from {self.trees} trees ({self.model}) on {len(features.bands)} "
-            f"features, trained on {trained.cells:,} cells from all {trained.polygons} polygons."
+            f"The map comes from {recipe.classifier.name} on {len(features.bands)} features, "
+            f"trained on {len(samples.labels):,} samples from {len(set(samples.areas))} polygons."
         )
-        results.findings.warnings += trained.warnings
+        lcz_factsheet.report_training_areas(trainer, recipe, results)
+        if isinstance(model.estimator, Network):
+            map_tasks("", _export, model, [results.path("network.keras")])
+            results.findings.summary.append(model.estimator.architecture.describe())
 
 
-def _colours(codes: Sequence[int]) -> list[str | None]:
-    return [LEGEND[code - 1].colour for code in codes]
+class LczApply(ReadsFiles, MapsLcz, Step):
+    """Local Climate Zones of another year or city, from the model that an `lcz` step saved."""
 
+    do = "lcz-apply"
 
-def _report_areas(mapped: Layer, results: Results) -> None:
-    counts, cell_km2 = count_classes(mapped), math.prod(cell_size(mapped.grid)) / 1e6
-    total = sum(counts.values())
-    columns: dict[str, list[Any]] = {
-        **class_columns(list(counts)),
-        "cells": list(counts.values()),
-        "area_km2": [count * cell_km2 for count in counts.values()],
-        "share_percent": [100 * count / total for count in counts.values()],
-    }
-    results.table("areas", "Area by class", columns, style="bars", colours=_colours(list(counts)))
-    built = sum(count for code, count in counts.items() if code in BUILT)
-    results.findings.summary.append(
-        f"{total * cell_km2:,.0f} km² are mapped, {total / mapped.extent.cells:.0%} of the grid. "
-        f"Built zones cover {built / max(total, 1):.0%} of that."
+    layers: list[str] = Field(
+        min_length=1, description="Named as the model's layers were, or else in their order."
     )
+    model: InputPath = Field(description="A `model.npz`.")
+
+    def inputs(self) -> Sequence[str]:
+        return self.layers
+
+    def plan(self, context: Context) -> Plan:
+        model = load_model(self.model)
+        if isinstance(model.estimator, Network):
+            require_keras()
+        transfer = Transfer.of(model, list(context.layers), context.grid)
+        if all(map(context.is_readable, self.layers)):
+            transfer.features(context.layers, names_only=True)
+        pairs = "; ".join(f"{given} for its {own}" for own, given in transfer.pairs.items())
+        findings = Findings(
+            summary=[f"The saved {model.recipe['model']} takes {pairs}."],
+            warnings=[
+                "This map is not scored. A model is less accurate away from where it learnt."
+            ],
+        )
+        work = partial(self._work, context, transfer)
+        plan = Plan(None, [self.model], findings, work, values_per_cell=len(model.layers or ()))
+        return self.with_map(plan, context, is_coarse=model.is_coarse)
+
+    def _work(self, context: Context, transfer: Transfer, results: Results) -> None:
+        self.write_map(mapped(context, transfer.features(context.layers), transfer.model), results)
 
 
-def _report_scores(assessment: Assessment, results: Results) -> None:
-    results.findings.summary.append(
-        f"On {assessment.polygons} held-out polygons, overall accuracy is "
-        f"{assessment.confusion.accuracy:.2f} and macro F1 {assessment.confusion.macro_f1:.2f}. "
-        f"Always answering the commonest class scores {assessment.baseline.accuracy:.2f}."
-    )
-    colours = _colours(assessment.confusion.classes.tolist())
-    results.table(
-        "scores",
-        "Scores on held-out polygons",
-        assessment.scores(),
-        note="From one split: a model trained without these polygons, or any cell whose "
-        "neighbourhood overlaps theirs. The baseline always answers the commonest class.",
-    )
-    results.table(
-        "classes", "Scores by class", assessment.by_class(), style="bars", colours=colours
-    )
-    results.table(
-        "confusion",
-        "Confusion matrix",
-        assessment.matrix(),
-        note="Held-out cells by reference class (rows) and predicted class (columns). "
-        "Large polygons are sampled, so their counts are estimates.",
-        style="matrix",
-        colours=colours,
-    )
+def _export(model: Model, path: Path) -> None:
+    model.estimator.export(path, model.scaling)

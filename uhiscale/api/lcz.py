@@ -1,0 +1,167 @@
+"""Local Climate Zones on xarray objects."""
+
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+import xarray as xr
+from odc.geo.geobox import GeoBox
+
+from uhiscale.api.layers import Layers, as_a_step_gives_it, is_lazy
+from uhiscale.api.reading import Like, grid_like, listed
+from uhiscale.config.documents import Document
+from uhiscale.config.lcz import Training
+from uhiscale.errors import UhiscaleError
+from uhiscale.lcz import assessment, experiments, features
+from uhiscale.lcz.classifier import Trainer
+from uhiscale.lcz.comparison import cross_tabulate
+from uhiscale.lcz.exchange import Recoded
+from uhiscale.lcz.filter import Filtered
+from uhiscale.lcz.legend import LCZ_BAND, parse_lcz
+from uhiscale.lcz.quality import check_areas, inspect_areas
+from uhiscale.lcz.scores import accuracies
+from uhiscale.lcz.transfer import Transfer
+from uhiscale.learn.classified import classified
+from uhiscale.learn.model import Model
+from uhiscale.raster.align import align
+from uhiscale.raster.arrays import ArrayLayer, to_dataset, to_xarray
+from uhiscale.raster.layer import Layer
+from uhiscale.sources.paths import PathLike, one_path
+from uhiscale.sources.training import read_training
+
+
+class LczResult(NamedTuple):
+    """`maps` holds `lcz` and `confidence`. The scores are None if nothing was held out."""
+
+    maps: xr.Dataset
+    model: Model
+    # Each polygon with its faults and its `geometry`.
+    training_areas: pd.DataFrame
+    scores: pd.DataFrame | None
+    classes: pd.DataFrame | None
+    confusion: pd.DataFrame | None
+
+
+def lcz_features(
+    layers: Layers, like: Like | None = None, *, model: str = "extra-trees", **settings: Any
+) -> xr.DataArray:
+    """The (band, y, x) stack that `classify_lcz` would derive with the same settings."""
+    derivation = _settings(settings).recipe(model).derivation
+    return to_xarray(
+        features.lcz_features(*_named(layers, like), derivation).layer, lazy=is_lazy(layers)
+    )
+
+
+def classify_lcz(
+    layers: Layers,
+    training: PathLike,
+    like: Like | None = None,
+    *,
+    model: str = "extra-trees",
+    **settings: Any,
+) -> LczResult:
+    """Train on polygons, score on held-out ones, and map. The settings are the `lcz` step's."""
+    trainer, chosen = _trainer(layers, training, like, settings)
+    recipe = chosen.recipe(model)
+    fitted, assessments = trainer.train(recipe, chosen.requests(recipe))
+    _warn(trainer)
+    layer = classified(trainer.features(recipe.derivation).layer, fitted, LCZ_BAND)
+    columns, shapes = inspect_areas(trainer.areas, trainer.grid, trainer.labelled(recipe).samples)
+    maps, areas = (
+        to_dataset(layer, lazy=is_lazy(layers)),
+        pd.DataFrame(columns | {"geometry": shapes}),
+    )
+    honest, paper = [*assessments, None, None][:2]
+    if not honest:
+        return LczResult(maps, fitted, areas, None, None, None)
+    scores = pd.DataFrame(assessment.score_table(honest, paper)).set_index("score")
+    confusion = pd.DataFrame(assessment.matrix_table(honest.confusion)).set_index("reference")
+    return LczResult(maps, fitted, areas, scores, pd.DataFrame(honest.by_class()), confusion)
+
+
+def apply_lcz(model: Model, layers: Layers, like: Like | None = None) -> xr.Dataset:
+    """`lcz` and `confidence` for another year or city, from a model trained before."""
+    named, grid = _named(layers, like)
+    transfer = Transfer.of(Model.of(model), list(named), grid)
+    return to_dataset(classified(transfer.features(named), model, LCZ_BAND), lazy=is_lazy(layers))
+
+
+def compare_lcz_models(
+    layers: Layers,
+    training: PathLike,
+    like: Like | None = None,
+    *,
+    models: str | list[str] = "extra-trees",
+    sets: dict[str, list[str]] | None = None,
+    **settings: Any,
+) -> pd.DataFrame:
+    """The scores of every split, for each model on each named set of layers."""
+    trainer, chosen = _trainer(layers, training, like, settings)
+    sets = sets or {" + ".join(layers): list(layers)}
+    entries = experiments.compare(trainer, chosen.recipes(listed(models)), sets, chosen.splits())
+    _warn(trainer)
+    return pd.DataFrame(experiments.repeat_table(entries))
+
+
+def lcz_importance(
+    layers: Layers,
+    training: PathLike,
+    like: Like | None = None,
+    *,
+    models: str | list[str] = "extra-trees",
+    **settings: Any,
+) -> pd.DataFrame:
+    """The fall in macro F1 and AUROC when each layer, and each band on all dates, is shuffled."""
+    trainer, chosen = _trainer(layers, training, like, settings)
+    table = experiments.importance(trainer, chosen.recipes(listed(models)), chosen.splits())
+    _warn(trainer)
+    return pd.DataFrame(table)
+
+
+def filter_lcz(lcz: xr.DataArray) -> xr.DataArray:
+    """The LCZ Generator's Gaussian filter. Codes 101-107 become 11-17."""
+    return to_xarray(Filtered(_recoded(lcz)), lazy=lcz.chunks is not None)
+
+
+def compare_lcz_maps(first: xr.DataArray, second: xr.DataArray) -> tuple[pd.Series, pd.DataFrame]:
+    """OA, OAu, OAbu, OAw and kappa, and the cells by pair of classes, on the first map's grid."""
+    own = _recoded(first)
+    confusion = cross_tabulate(own, align(_recoded(second), own.grid))
+    matrix = pd.DataFrame(assessment.matrix_table(confusion, "first")).set_index("first")
+    return pd.Series(accuracies(confusion) | {"kappa": confusion.kappa}), matrix
+
+
+def _recoded(lcz: xr.DataArray) -> Layer:
+    return Recoded(ArrayLayer(lcz, classes=True), "The map")
+
+
+def _settings(given: dict[str, Any]) -> Training:
+    tidy = {name: list(own) if isinstance(own, tuple) else own for name, own in given.items()}
+    return Document(Path(), {}).validate(Training, tidy)
+
+
+def _named(layers: Layers, like: Like | None) -> tuple[dict[str, Layer], GeoBox]:
+    if not isinstance(layers, Mapping) or isinstance(layers, xr.Dataset) or not layers:
+        raise UhiscaleError('Give the layers by name, as in {"scenes": scenes, "height": height}.')
+    named = {name: as_a_step_gives_it(data) for name, data in layers.items()}
+    return named, next(iter(named.values())).grid if like is None else grid_like(like)
+
+
+def _trainer(
+    layers: Layers, training: PathLike, like: Like | None, settings: dict[str, Any]
+) -> tuple[Trainer, Training]:
+    class_field, layer, crs = (
+        settings.pop(own, None) for own in ("class_field", "training_layer", "crs")
+    )
+    chosen, (named, grid) = _settings(settings), _named(layers, like)
+    areas = read_training(
+        one_path(training), grid, parse_lcz, class_field=class_field, layer=layer, crs=crs
+    )
+    return Trainer(named, grid, areas, chosen.held_out, chosen.seed, check_areas(areas)), chosen
+
+
+def _warn(trainer: Trainer) -> None:
+    for message in dict.fromkeys(trainer.warnings):
+        warnings.warn(message, stacklevel=3)

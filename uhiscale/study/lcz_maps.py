@@ -1,0 +1,94 @@
+"""An LCZ map as a step's result: its files, its areas and the products made from it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pydantic import Field
+
+from uhiscale.config.settings import Settings
+from uhiscale.lcz.assessment import class_columns
+from uhiscale.lcz.exchange import geographic_grid, write_kmz, write_qgis_style
+from uhiscale.lcz.filter import Filtered
+from uhiscale.lcz.legend import BUILT, LCZ_BAND, LEGEND
+from uhiscale.learn.classified import CONFIDENCE, classified, patch_grid
+from uhiscale.learn.model import Model
+from uhiscale.raster.align import align
+from uhiscale.raster.classes import count_classes
+from uhiscale.raster.files import RasterFile
+from uhiscale.raster.geotiff import write_geotiff
+from uhiscale.raster.grid import cell_size, grid_for
+from uhiscale.raster.layer import Layer, Stack
+from uhiscale.raster.tasks import side_by_side
+from uhiscale.study.results import Results
+from uhiscale.study.step import Context, Plan
+
+_PRODUCTS = ("filtered.tif", "100m.tif", "w2w.tif", "overlay.kmz")
+_TITLES = {
+    "": "Local Climate Zones",
+    "confidence": "Confidence: the winning class's share of the votes",
+}
+
+
+class MapsLcz(Settings):
+    products: bool = Field(True, description="Also write filtered, 100 m, W2W and KMZ maps.")
+
+    def with_map(
+        self, plan: Plan, context: Context, *, is_coarse: bool = False, has_confidence: bool = True
+    ) -> Plan:
+        bands = [LCZ_BAND, *[CONFIDENCE] * has_confidence]
+        stored = context.stored(bands, patch_grid(context.grid) if is_coarse else None)
+        files = (*plan.makes, "confidence.tif", "areas.csv", "colours.qml", *_PRODUCTS)
+        return replace(plan, layer=stored.select([0]), written=bands, makes=files)
+
+    def write_map(self, layer: Layer, results: Results) -> None:
+        """From classes and, if there is a second band, their confidence."""
+        stored = results.store(layer, "map")
+        bands = {
+            name: stored.select([i]) for i, name in enumerate(list(_TITLES)[: len(layer.bands)])
+        }
+        jobs = [
+            lambda: results.maps(bands, [_TITLES[name] for name in bands]),
+            lambda: _report_areas(stored, results),
+            *[lambda: _write_products(stored, results)] * self.products,
+        ]
+        side_by_side(*jobs)
+        write_qgis_style(results.path("colours.qml"))
+
+
+def mapped(context: Context, features: Layer, model: Model) -> Layer:
+    if model.is_coarse:
+        return classified(context.clipped(features), model, LCZ_BAND)
+    return context.clipped(classified(features, model, LCZ_BAND))
+
+
+def colours(codes: Sequence[int]) -> list[str | None]:
+    return [LEGEND[code - 1].colour for code in codes]
+
+
+def _write_products(classes: Layer, results: Results) -> None:
+    filtered, coarse, geographic, overlay = map(results.path, _PRODUCTS)
+    write_geotiff(Filtered(classes), filtered, "filter")
+    source = Stack([RasterFile(filtered)], [LCZ_BAND])
+    side_by_side(
+        lambda: write_geotiff(align(source, grid_for([source.grid], resolution=100)), coarse, ""),
+        lambda: write_geotiff(align(source, geographic_grid(source.grid)), geographic, ""),
+    )
+    write_kmz(geographic, overlay)
+
+
+def _report_areas(classes: Layer, results: Results) -> None:
+    counts, cell_km2 = count_classes(classes), math.prod(cell_size(classes.grid)) / 1e6
+    total = sum(counts.values())
+    columns = {
+        **class_columns(list(counts)),
+        "cells": list(counts.values()),
+        "area_km2": [count * cell_km2 for count in counts.values()],
+        "share_percent": [100 * count / total for count in counts.values()],
+    }
+    results.table("areas", "Area by class", columns, style="bars", colours=colours(list(counts)))
+    built = sum(count for code, count in counts.items() if code in BUILT)
+    results.findings.summary.append(
+        f"{total * cell_km2:,.0f} km² are mapped, {total / classes.extent.cells:.0%} of the grid. "
+        f"Built zones cover {built / max(total, 1):.0%} of that."
+    )
