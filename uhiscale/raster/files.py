@@ -16,6 +16,7 @@ from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from uhiscale.errors import UhiscaleError, choose
+from uhiscale.raster.blocks import plain_layout, read_blocks
 from uhiscale.raster.grid import parse_crs
 from uhiscale.raster.layer import Band, Layer
 from uhiscale.raster.windows import Window
@@ -63,6 +64,7 @@ class RasterFile(Layer):
             ]
             self.dtype = np.dtype(file.dtypes[0])
             self.masked = MaskFlags.per_dataset in file.mask_flag_enums[0]
+            self.layout = plain_layout(file, self.stamp)
             self.scaling = list(zip(file.scales, file.offsets, strict=True))
             declared = [] if file.nodata is None or file.nodata in never_nodata else [file.nodata]
             fill = [*(declared or _CUSTOMARY_FILL), *([] if nodata is None else [nodata])]
@@ -92,7 +94,8 @@ class RasterFile(Layer):
     def stored(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
         """The values in a window inside the grid as the file has them, and which are fill."""
         with self.opened() as file:
-            stored = file.read(self.indexes, window=window.ranges)
+            plain = read_blocks(file, self.layout, window) if self.layout else None
+            stored = file.read(self.indexes, window=window.ranges) if plain is None else plain[None]
             missing = np.zeros(stored.shape, bool)
             if self.masked:
                 missing |= file.read_masks(1, window=window.ranges) == 0

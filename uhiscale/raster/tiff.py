@@ -46,7 +46,9 @@ def pack(block: np.ndarray) -> bytes:
     if block.dtype.kind == "f":
         planes = block.astype(">f4").view(np.uint8).reshape(len(block), -1, 4).transpose(0, 2, 1)
         block = np.diff(planes.reshape(len(block), -1), prepend=np.uint8(0))
-    data = zlib.compress(block.astype(block.dtype.newbyteorder("<")).tobytes(), 1)
+    # Maps repeat little but runs, so a search for longer matches only costs time.
+    packer = zlib.compressobj(1, memLevel=9, strategy=zlib.Z_RLE if block.itemsize == 1 else 0)
+    data = packer.compress(block.astype(block.dtype.newbyteorder("<")).tobytes()) + packer.flush()
     return struct.pack("<I", len(data)) + data + data[-4:]
 
 

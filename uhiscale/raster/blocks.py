@@ -1,0 +1,83 @@
+"""Reading the deflated tiles of a TIFF of counts, as the USGS delivers them, without GDAL.
+
+GDAL spends as long on its cache and on the predictor as on inflating. It still opens the file,
+finds the tiles and reads every other layout.
+"""
+
+import os
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import rasterio
+from isal import isal_zlib
+from isal.igzip_lib import IsalError
+
+from uhiscale.kernels.counts import add_up_rows
+from uhiscale.raster.windows import Window
+
+_LARGEST_SIDE = 512
+# Tiles that a window cuts through are kept for its neighbours, up to 128 MiB of USGS' own.
+_KEPT = 1024
+
+
+class Layout(NamedTuple):
+    path: str
+    # Tells a rewritten file from the one whose tiles are kept.
+    stamp: object
+    dtype: np.dtype
+    side: int
+    is_differenced: bool
+
+
+def plain_layout(file: rasterio.DatasetReader, stamp: object) -> Layout | None:
+    structure, (side, width) = file.tags(ns="IMAGE_STRUCTURE"), file.block_shapes[0]
+    predictor = structure.get("PREDICTOR", "1")
+    if not (
+        file.driver == "GTiff"
+        and file.dtypes in (("uint8",), ("uint16",), ("int16",))
+        and structure.get("COMPRESSION") == "DEFLATE"
+        and predictor in ("1", "2")
+        and not file.tags(1, ns="IMAGE_STRUCTURE")
+        and side == width < min(file.width, _LARGEST_SIDE + 1)
+        and os.path.isfile(file.name)
+    ):
+        return None
+    with open(file.name, "rb") as stream:
+        order = "<" if stream.read(2) == b"II" else ">"
+    dtype = np.dtype(file.dtypes[0])
+    is_native = dtype.newbyteorder(order).isnative
+    return Layout(file.name, stamp, dtype, side, predictor == "2") if is_native else None
+
+
+def read_blocks(file: rasterio.DatasetReader, layout: Layout, window: Window) -> np.ndarray | None:
+    """A window inside the grid. None if a tile is absent or damaged, which is for GDAL to judge."""
+    out, side = np.empty(window.shape, layout.dtype), layout.side
+    for part in window.tiles(side):
+        row, column = part.top // side, part.left // side
+        start, size = (
+            int(file.get_tag_item(f"BLOCK_{item}_{column}_{row}", "TIFF", 1) or 0)
+            for item in ("OFFSET", "SIZE")
+        )
+        tile = Window(row * side, column * side, side, side)
+        try:
+            values = (_inflated if part == tile else _kept)(layout, start, size)
+        except (IsalError, ValueError):
+            return None
+        out[part.slices(window)] = values[part.slices(tile)]
+    return out
+
+
+def _inflated(layout: Layout, start: int, size: int) -> np.ndarray:
+    length = layout.side**2 * layout.dtype.itemsize
+    with open(layout.path, "rb", buffering=0) as stream:
+        packed = os.pread(stream.fileno(), min(size, 2 * length), start)
+    inflater = isal_zlib.decompressobj()
+    values = np.frombuffer(inflater.decompress(packed, length + 1), layout.dtype)
+    if not inflater.eof:
+        raise ValueError("The tile is cut short.")
+    values = values.reshape(layout.side, layout.side)
+    return add_up_rows(values) if layout.is_differenced else values
+
+
+_kept = lru_cache(_KEPT)(_inflated)
