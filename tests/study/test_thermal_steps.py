@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,7 @@ import shapely
 
 import uhiscale
 from tests.support import NORTH, WEST, cli, read, study, tif, vector
+from tests.test_docs import blocks
 from tests.thermal.products import CLEAR, CLOUD, level_2_counts, product
 from uhiscale.api.thermal import open_temperature
 from uhiscale.study.lst_shortcut import lst_steps
@@ -124,3 +127,14 @@ def test_the_command_takes_the_mean_of_scenes_that_are_already_celsius(data, tmp
     expected = np.where(days > -9999, days, NAN).mean(axis=0)
     np.testing.assert_allclose(read(tmp_path / "lst.tif"), expected, atol=1e-4)
     assert "Days: 6. Method: ready." in printed
+
+
+def test_the_examples_of_the_page_run(town, tmp_path, client, monkeypatch):
+    shutil.copytree(town, tmp_path / "city")
+    (tmp_path / "a.yaml").write_text(blocks("thermal.md", "yaml")[0])
+    output = uhiscale.run(tmp_path / "a.yaml", client=client)
+    assert pd.read_csv(output / "island/intensity.csv").intensity_k[0] > 1
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(blocks("thermal.md", "python")[0], names)
+    assert names["change"].mean() > 10

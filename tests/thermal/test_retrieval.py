@@ -16,6 +16,7 @@ from tests.thermal.products import (
     product,
 )
 from uhiscale.api.thermal import open_temperature, surface_temperature
+from uhiscale.sources.landsat.calibration import to_celsius
 from uhiscale.thermal.atmosphere import PROFILES, standard_profile, vapour_from_air
 from uhiscale.thermal.emissivity import from_ndvi
 from uhiscale.thermal.vapour import ratio_vapour
@@ -66,6 +67,13 @@ def test_worked_examples_of_emissivity_and_vapour():
     assert ratio_vapour(first, 0.9 * first + 28.5) == pytest.approx(1.8388, abs=1e-4)
     assert ratio_vapour(first * 0, first) is None
     assert ratio_vapour(first, first[[1, 0, 3, 2, 4]]) is None
+
+
+def test_plancks_law_is_inverted_to_float32s_precision():
+    radiance = np.geomspace(0.01, 300, 50_000).astype(np.float32)
+    exact = 1321.0789 / np.log(774.8853 / radiance.astype(float) + 1)
+    np.testing.assert_allclose(to_celsius(radiance, (774.8853, 1321.0789)) + 273.15, exact, 1e-6)
+    assert np.isnan(to_celsius(np.float32([0, -1, -1e4, NAN]), (774.8853, 1321.0789))).all()
 
 
 def test_standard_atmospheres():
@@ -122,6 +130,7 @@ def test_the_best_method_is_chosen_and_recorded(tmp_path, satellite, settings, m
 def test_vapour_from_the_two_bands_by_every_way_in(tmp_path):
     warmth = np.random.default_rng(0).uniform(295, 315, (70, 120))
     ten, eleven = level_1_counts(warmth, 8, "10"), level_1_counts(0.9 * warmth + 28.5, 8, "11")
+    ten[0, 0] = 0
     product(tmp_path, B10=ten, B11=eleven, **HALF_GREEN)
     expected = kelvin(tmp_path, water_vapour=1.8388) - 273.15
     roles = {"thermal": "B10", "thermal2": "B11", "red": "B4", "nir": "B5"}

@@ -233,7 +233,9 @@ def _retrieved(
     # A list's `append` gives None: no estimate yet, and a note that one is wanted.
     chosen = partial(_chosen, overpass, options, scalings)
     retrieval: Any = chosen(lambda: asked.append(None))
-    arrays = xr.broadcast(*(bands[r] if mtl else decoded(bands[r]) for r in retrieval.roles))
+    arrays = [bands[role] if mtl else decoded(bands[role]) for role in retrieval.roles]
+    if len({array.dims for array in arrays}) > 1:
+        arrays = list(xr.broadcast(*arrays))
     is_lazy = any(array.chunks for array in arrays)
     record: dict[str, Any] = retrieval.record._asdict()
     if asked:

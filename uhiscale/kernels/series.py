@@ -49,6 +49,9 @@ def _quantiles(values: np.ndarray, shares: np.ndarray, network: np.ndarray) -> n
         counts[:] = 0
         for date in range(dates):
             _load(values[date, start : start + _RUN], ordered[date], counts)
+        if not counts.any():
+            result[:-1, start : start + _RUN], result[-1, start : start + _RUN] = np.nan, 0
+            continue
         _sort(ordered, network)
         for row, share in enumerate(shares):
             _interpolate(ordered, counts, share, result[row, start : start + _RUN])

@@ -16,10 +16,10 @@ from uhiscale.thermal.surfaces import surfaces_of
 CHANNELS = ("e6", "e10", "e11")
 LOWEST = 0.5
 # Sobrino et al. (2004) and Skoković et al. (2014), in the order that the kernel takes.
-_SCHEMES = {
-    "e6": np.array([0.979, 0.035, 0.986, 0.990, 0.990], np.float32),
-    "e10": np.array([0.979, 0.046, 0.971, 0.987, 0.992], np.float32),
-    "e11": np.array([0.982, 0.027, 0.977, 0.989, 0.998], np.float32),
+SCHEMES = {
+    "e6": tuple(map(np.float32, (0.979, 0.035, 0.986, 0.990, 0.990))),
+    "e10": tuple(map(np.float32, (0.979, 0.046, 0.971, 0.987, 0.992))),
+    "e11": tuple(map(np.float32, (0.982, 0.027, 0.977, 0.989, 0.998))),
 }
 SURFACES = {
     "water": (0.990, 0.992, 0.998),
@@ -35,7 +35,7 @@ ByClass = Mapping[int, float | str]
 
 def from_ndvi(red: np.ndarray, nir: np.ndarray, channel: str) -> np.ndarray:
     out = np.empty(len(red), np.float32)
-    ndvi_emissivity(red, nir, _SCHEMES[channel], out)
+    ndvi_emissivity(red, nir, SCHEMES[channel], out)
     return out
 
 

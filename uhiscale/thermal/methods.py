@@ -72,8 +72,8 @@ class SplitWindow(Method):
         return "thermal", "thermal2"
 
     def __call__(self, planes: Planes, emissivity: Sequence[np.ndarray]) -> np.ndarray:
-        first, second, out = planes["thermal"], planes["thermal2"], np.empty_like(planes["thermal"])
-        split_window(first, second, emissivity[0], emissivity[1], np.float32(self.vapour), out)
+        bands, out = (planes["thermal"], planes["thermal2"]), np.empty_like(planes["thermal"])
+        split_window(bands, tuple(emissivity), np.float32(self.vapour), out)
         return out
 
 

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from uhiscale.kernels.thermal import split_window_of_counts
 from uhiscale.raster.layer import Band, Derived, Layer
 from uhiscale.raster.windows import Window
 from uhiscale.sources.landsat.calibration import Calibration
 from uhiscale.sources.temperature import CELSIUS
-from uhiscale.thermal.emissivity import from_ndvi
-from uhiscale.thermal.methods import Method, Planes
+from uhiscale.thermal.emissivity import SCHEMES, from_ndvi
+from uhiscale.thermal.methods import Method, Planes, SplitWindow
 
 # So few cells that every intermediate result stays in the processor's cache.
 _STRIP = 1 << 15
@@ -60,6 +61,14 @@ class Retrieval:
     def __call__(self, *arrays: np.ndarray) -> np.ndarray:
         flat = dict(zip(self.roles, map(np.ravel, arrays), strict=True))
         out = np.empty(arrays[0].size, np.float32)
+        if isinstance(self.method, SplitWindow) and self.calibrations and self.emissivity == "ndvi":
+            own = [self.calibrations[role] for role in flat]
+            constants = [
+                tuple(map(np.float32, (c.gain, c.offset, *(c.planck or (0, 0))))) for c in own
+            ]
+            schemes, vapour = (SCHEMES["e10"], SCHEMES["e11"]), np.float32(self.method.vapour)
+            split_window_of_counts(tuple(flat.values()), tuple(constants), schemes, vapour, out)
+            return out.reshape(arrays[0].shape)
         for start in range(0, len(out), _STRIP):
             strip = slice(start, start + _STRIP)
             planes = {role: self._calibrated(role, own[strip]) for role, own in flat.items()}

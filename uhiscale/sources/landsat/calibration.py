@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uhiscale.kernels.counts import scale_counts
+from uhiscale.kernels.thermal import invert_planck
 from uhiscale.sources.landsat.metadata import Metadata
 from uhiscale.sources.landsat.sensors import SOLAR_IRRADIANCE, THERMAL_CONSTANTS
 
@@ -34,12 +35,8 @@ class Calibration(NamedTuple):
 
 
 def to_celsius(radiance: np.ndarray, planck: Planck) -> np.ndarray:
-    """Invert Planck's law, in place: T = K2 / ln(K1 / L + 1), and NaN unless L > 0."""
-    np.copyto(radiance, np.nan, where=radiance <= 0)
-    np.divide(planck[0], radiance, out=radiance)
-    radiance += 1
-    np.divide(planck[1], np.log(radiance, out=radiance), out=radiance)
-    radiance -= KELVIN
+    """Invert Planck's law on contiguous float32, in place."""
+    invert_planck(radiance.ravel(), np.float32(planck[0]), np.float32(planck[1]))
     return radiance
 
 

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from uhiscale.config.settings import InputPath
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.raster.layer import Layer, Stack
+from uhiscale.raster.tasks import side_by_side
 from uhiscale.raster.zonal import zonal_statistics
 from uhiscale.report.findings import Findings
 from uhiscale.sources.landsat.stack import SceneStack, select_scenes
@@ -178,18 +179,33 @@ class Lst(Step):
         results: Results,
     ) -> None:
         stored = results.store(context.clipped(layer), "retrieve")
-        temperatures, statistic = _temperatures(stored), stored.bands[0].series
-        main = merging.series_of(stored, statistic)
+        main = merging.series_of(stored, stored.bands[0].series)
+        title, each = (
+            f"Surface temperature, {main.bands[0].series}",
+            len(stored.bands) // len(periods) - 1,
+        )
+        titles = {n * each: titled(title, main, n) for n in shown(len(periods))}
+        rest = Results(results.name, results.folder, results.scratch)
+        side_by_side(
+            lambda: results.map_of_bands(_temperatures(stored), titles),
+            lambda: self._describe(stored, periods, compared, rest),
+        )
+        results.findings = rest.findings.model_copy(
+            update={"maps": results.findings.maps + rest.findings.maps}
+        )
+        self._describe_scenes(context, views, results)
+
+    def _describe(
+        self, stored: Layer, periods: Sequence[Period], compared: Sequence[int], results: Results
+    ) -> None:
+        main = merging.series_of(stored, stored.bands[0].series)
         spread = distributions(main)
         if not any(own.total for own in spread):
             raise UhiscaleError(
                 "No cell has a temperature: all are under cloud, beyond the outline, without an "
                 "emissivity or above `max_uncertainty`."
             )
-        title, each = f"Surface temperature, {statistic}", len(temperatures.bands) // len(periods)
-        results.map_of_bands(
-            temperatures, {n * each: titled(title, main, n) for n in shown(len(periods))}
-        )
+        results.charts(histogram(main, spread))
         counts = merging.series_of(stored, merging.COUNT)
         maps, titles = {"count": counts}, [titled("Clear views", counts)]
         if compared:
@@ -199,7 +215,6 @@ class Lst(Step):
             maps["trend"] = merging.Trend(main, [period.year for period in periods])
             titles.append("Trend")
         results.maps(maps, titles)
-        results.charts(histogram(main, spread))
         _describe_periods(main, periods, spread, results)
         for name in sorted(maps.keys() - {"count"}):
             change = maps[name].select([0])
@@ -207,7 +222,6 @@ class Lst(Step):
             results.findings.summary.append(
                 f"The mean {name} is {mean:+.2f} {change.bands[0].units}."
             )
-        self._describe_scenes(context, views, results)
 
     def _describe_scenes(self, context: Context, views: Sequence[View], results: Results) -> None:
         table = viewing.records(views)
