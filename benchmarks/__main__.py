@@ -16,6 +16,7 @@ GROUPS = (
     "thermal",
     "land_change",
     "large_land_change",
+    "transect",
     "cluster",
     "landscape",
     "large_landscape",
