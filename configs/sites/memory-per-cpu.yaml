@@ -11,7 +11,7 @@ account: my-project
 directives:
   - --mail-type=FAIL
 
-# GPUs on each node, as a number or like a100:1. No step uses one yet.
+# GPUs on each node, as a number or like a100:1. Only the networks use one.
 # gpus: 1
 
 # When many cities go as one array, run at most so many at once.

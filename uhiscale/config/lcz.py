@@ -13,7 +13,7 @@ from uhiscale.learn.classifiers import MOST_TREES, Classifier, Kind
 from uhiscale.learn.evaluation import Protocol
 from uhiscale.raster.grid import metres
 
-_OWN_KINDS = ("extra-trees", "cnn")
+_OWN_DERIVATIONS = {"extra-trees": Derivation(), "cnn": Derivation(neighbourhoods_m=())}
 _PAPER_REPEATS = 20
 MODELS = ", ".join(f"`{kind}`" for kind in get_args(Kind)) + ", or one with a size, as `knn-10`"
 
@@ -38,7 +38,7 @@ class Training(Settings):
     )
     neighbourhoods: list[Length] | None = Field(
         None,
-        description="Windows for means and deviations: 300 m, or none for the paper's models.",
+        description="Windows for means and deviations: 300 m for extra trees, else none.",
     )
     smoothing: LengthOrNone | None = Field(
         None, description="The window that pools votes, or 0: 300 m for extra trees, else 0."
@@ -74,11 +74,11 @@ class Training(Settings):
             # A network of patches has pooled them already.
             smoothing_m=0 if kind.endswith("cnn") else smoothing,
         )
-        usual = Derivation() if kind in _OWN_KINDS else Derivation("separate", ())
+        usual = _OWN_DERIVATIONS.get(kind, Derivation("separate", ()))
         sizes = (
             usual.neighbourhoods_m if self.neighbourhoods is None else tuple(self.neighbourhoods)
         )
-        cells = self.cells_per_polygon or (40 if kind in _OWN_KINDS else 100)
+        cells = self.cells_per_polygon or (40 if kind in _OWN_DERIVATIONS else 100)
         return Recipe(classifier, Derivation(self.dates or usual.dates, sizes), cells)
 
     def recipes(self, models: list[str]) -> list[Recipe]:

@@ -95,7 +95,7 @@ class Classifier:
                 label=label,
             )
             return Model(forest, smoothing_m=self.smoothing_m)
-        scaling = Scaling.fit(values)
+        scaling = Scaling.fit(values, is_robust=self.kind == "cnn")
         estimator: Any
         if self.is_network:
             architecture = self.architecture or ARCHITECTURES[self.kind]

@@ -67,19 +67,31 @@ def likeliest(probabilities: np.ndarray) -> np.ndarray:
 
 
 class Scaling(NamedTuple):
-    """Gives each feature a mean of 0 and a deviation of 1. A missing value becomes the mean."""
+    """Gives each feature a centre of 0 and a spread of 1. A missing value becomes the centre."""
 
     centre: np.ndarray
     spread: np.ndarray
+    # By median and quartiles, with the tails drawn in, so that clouds and the sea do not
+    # squeeze all other ground into one value.
+    is_robust: bool = False
 
     @classmethod
-    def fit(cls, values: np.ndarray) -> "Scaling":
-        known = (own[np.isfinite(own)].astype(float) for own in values)
-        moments = [(own.mean(), own.std() or 1) if own.size else (0, 1) for own in known]
-        return cls(*np.array(moments, np.float32).T)
+    def fit(cls, values: np.ndarray, *, is_robust: bool = False) -> "Scaling":
+        moments = []
+        for own in values:
+            known = own[np.isfinite(own)].astype(float) if np.isfinite(own).any() else np.zeros(1)
+            centre, spread = known.mean(), known.std()
+            if is_robust:
+                low, centre, high = np.percentile(known, [25, 50, 75])
+                # The quartiles of a normal distribution are 1.35 deviations apart.
+                spread = max((high - low) / 1.35, spread / 10)
+            moments.append((centre, spread or 1))
+        centres, spreads = np.array(moments, np.float32).T.copy()
+        return cls(centres, spreads, is_robust)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """For `values` whose first axis runs over the features."""
-        scaled = ((values.T - self.centre) / self.spread).T
+        scaled = (values.T - self.centre).T
+        np.divide(scaled.T, self.spread, out=scaled.T)
         scaled[~np.isfinite(scaled)] = 0
-        return scaled
+        return np.arcsinh(scaled, out=scaled) if self.is_robust else scaled

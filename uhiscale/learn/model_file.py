@@ -66,6 +66,7 @@ def to_arrays(model: Model) -> dict[str, np.ndarray]:
         "classes": model.classes.tolist() if kind and model.classes is not None else None,
         "legend": model.legend,
         "essential": model.essential,
+        "is_scaled_robustly": bool(model.scaling and model.scaling.is_robust),
         "smoothing_m": model.smoothing_m,
         "recipe": model.recipe,
     }
@@ -75,7 +76,7 @@ def to_arrays(model: Model) -> dict[str, np.ndarray]:
         import skops.io
 
         arrays = {"skops": np.frombuffer(skops.io.dumps(model.estimator), np.uint8)}
-    scaling = {"scaling": np.array(model.scaling)} if model.scaling else {}
+    scaling = {"scaling": np.array(model.scaling[:2])} if model.scaling else {}
     return {"header": np.array(json.dumps(header)), **scaling, **arrays}
 
 
@@ -91,12 +92,16 @@ def from_arrays(arrays: Arrays) -> Model:
     else:
         classes = None if header["classes"] is None else np.array(header["classes"])
         estimator = _ESTIMATORS[header["estimator"]].restored(arrays, len(layers), classes)
+    scaling = None
+    if "scaling" in arrays:
+        centres, spreads = arrays["scaling"].reshape(2, len(layers))
+        scaling = Scaling(centres, spreads, header["is_scaled_robustly"])
     return Model(
         estimator,
         layers,
         tuple(Category(*category) for category in header["legend"]),
         tuple(header["essential"] or ()) or None,
-        Scaling(*arrays["scaling"].reshape(2, len(layers))) if "scaling" in arrays else None,
+        scaling,
         float(header["smoothing_m"]),
         dict(header["recipe"]),
     )

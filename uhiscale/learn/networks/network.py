@@ -57,8 +57,11 @@ class Network(CompleteCells):
     def export(self, path: Path, scaling: Scaling) -> None:
         """Write a `.keras` file that takes unscaled features."""
         keras = load_keras()
-        scale = keras.layers.Normalization(mean=scaling.centre, variance=scaling.spread**2)
-        whole = keras.Sequential([keras.Input(self._model.input_shape[1:]), scale, self._model])
+        given = keras.Input(self._model.input_shape[1:])
+        scaled = keras.layers.Normalization(mean=scaling.centre, variance=scaling.spread**2)(given)
+        whole = keras.Model(
+            given, self._model(keras.ops.arcsinh(scaled) if scaling.is_robust else scaled)
+        )
         # Keras insists on the suffix.
         with replacing(path) as draft, tempfile.NamedTemporaryFile(suffix=".keras") as named:
             whole.save(named.name)

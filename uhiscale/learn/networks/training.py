@@ -18,12 +18,14 @@ class _Schedule(NamedTuple):
     rate: float
     # The times that an epoch shows each sample.
     views: int = 1
+    # At 1 every class is drawn equally often, and at 0 every sample.
+    balance: float = 1
 
 
 _SCHEDULES = {
     "ann": _Schedule(40, 256, 0.003),
     "paper-cnn": _Schedule(10, 32, 0.001, views=4),
-    "cnn": _Schedule(20, 128, 0.01),
+    "cnn": _Schedule(10, 128, 0.01, balance=0.5),
 }
 _FEWEST_BATCHES = 25
 
@@ -38,7 +40,7 @@ def train_network(
 ) -> Network:
     """Fit cells (feature, sample) or patches (feature, cell, sample), with Adam.
 
-    Every class is drawn equally often. The learning rate falls to nothing along a cosine.
+    The learning rate falls to nothing along a cosine.
     """
     keras, schedule = load_keras(), _SCHEDULES[architecture.kind]
     classes, targets = np.unique(labels, return_inverse=True)
@@ -49,20 +51,23 @@ def train_network(
         keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(schedule.rate, steps)),
         keras.losses.SparseCategoricalCrossentropy(from_logits=True),
     )
-    stream = _batches(values, targets, scaling, schedule.batch, seed)
+    stream = _batches(values, targets, scaling, schedule, seed)
     for _, (rows, wanted) in zip(range(steps), stream, strict=False):
         model.train_on_batch(rows, wanted.reshape(-1, *[1] * (len(model.output_shape) - 2)))
     return Network(architecture, tuple(model.get_weights()), len(values), classes)
 
 
 def _batches(
-    values: np.ndarray, targets: np.ndarray, scaling: Scaling, size: int, seed: int
+    values: np.ndarray, targets: np.ndarray, scaling: Scaling, schedule: _Schedule, seed: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    random, chances = np.random.default_rng(seed), class_copies(targets).cumsum()
+    random, chances = (
+        np.random.default_rng(seed),
+        (class_copies(targets) ** schedule.balance).cumsum(),
+    )
     # Each sample's values side by side, so that a batch is a few long reads.
     rows = np.ascontiguousarray(values.T)
     while True:
-        drawn = np.searchsorted(chances, random.random(size) * chances[-1])
+        drawn = np.searchsorted(chances, random.random(schedule.batch) * chances[-1])
         batch = as_images(scaling(rows[drawn].T).T)
         if batch.ndim > 2:
             batch = np.concatenate(
