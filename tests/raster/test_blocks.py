@@ -11,7 +11,7 @@ TILED = {"tiled": True, "blockxsize": 32, "blockysize": 32, "compress": "DEFLATE
 
 def counts(dtype, seed=0):
     limits = np.iinfo(dtype)
-    return np.random.default_rng(seed).integers(limits.min, limits.max, (70, 100), dtype)
+    return np.random.default_rng(seed).integers(limits.min, limits.max, (70, 300), dtype)
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,7 @@ def test_any_window_is_what_gdal_reads(tmp_path, dtype, profile, is_plain):
         file = RasterFile(path)
         assert bool(file.layout) == is_plain
         with rasterio.open(path) as gdal:
-            for window in (file.extent, Window(5, 31, 60, 2), Window(69, 99, 1, 1)):
+            for window in (file.extent, Window(5, 31, 60, 2), Window(69, 299, 1, 1)):
                 np.testing.assert_array_equal(
                     file.stored(window)[0], gdal.read(window=window.ranges)
                 )

@@ -14,6 +14,7 @@ from uhiscale.sources.tables import parse_table, read_table
         "\ufeffDATE;Air_Temp [°C];People\r\n26.04.2019;25,5;1.234\r\n03.05.2019;NA;20\r\n",
         "Readings, city\n\ndate\tair temp °C\tpeople\n4/26/2019\t25.5\t1,234\n\n5/3/2019\t\t20",
         "Title;;;\n;;;\n;date;air temp;people\n;;°C;\n;26 Apr 2019;25,5;1 234\n;3 May 2019;-;20\n",
+        "date,air temp（°C）,people\n,,head\n2019-04-26,２５．５,1234\n2019-05-03,,20\nTotal,,1254",
         'date, air temp, people\n2019-04-26 10:00,"25,5 °C",1234\n20190503,,20\n\nSource: us\n',
     ],
 )

@@ -7,13 +7,16 @@ import rasterio
 import shapely
 
 import uhiscale
-from tests.support import NORTH, WEST, cli, read, study, tif, vector
+from tests.support import NORTH, WEST, array, cli, read, study, tif, vector
 from tests.test_docs import blocks
 from tests.thermal.products import CLEAR, CLOUD, level_2_counts, product
 from uhiscale.api.thermal import open_temperature
+from uhiscale.lcz.legend import LCZ_BAND
+from uhiscale.raster.arrays import attributes_of
 from uhiscale.study.lst_shortcut import lst_steps
 from uhiscale.study.runner import plan_file
 
+pytestmark = pytest.mark.filterwarnings("ignore:For ")
 NAN = np.nan
 
 
@@ -83,6 +86,24 @@ def test_the_synthetic_city_from_scenes_to_exposed_people(city, tmp_path, client
     assert districts.people_exposed.sum() == 2 * np.sum(levels >= 4)
     areas = pd.read_csv(output / "island/levels.csv").area_km2
     np.testing.assert_allclose(areas, np.bincount(levels.ravel())[1:] * 0.0009)
+
+
+def test_a_saved_lcz_map_gives_emissivity_and_the_reference_with_no_settings(tmp_path, client):
+    cover = array(np.repeat([[2.0, 14, 17]], 12, axis=0)).assign_attrs(attributes_of(LCZ_BAND))
+    uhiscale.write_raster(cover, tmp_path / "lcz.tif")
+    scenes = product(tmp_path / "in", satellite=5, B6=np.repeat([[160, 150, 140]], 12, axis=0))
+    options = dict.fromkeys(("cover", "emissivity"), str(tmp_path / "lcz.tif"))
+    options |= {"class_emissivity": "14=0.97", "periods": "then=2019..2020", "mask": "none"}
+    own = lst_steps([str(scenes)], tmp_path / "out", options)
+    output = uhiscale.run(study(tmp_path, own), client=client)
+    values = (0.973, 0.97, 0.99)
+    expected = [
+        float(open_temperature(scenes, emissivity=e)[0, 0, n]) for n, e in enumerate(values)
+    ]
+    np.testing.assert_allclose(read(output / "lst.tif")[0], expected, atol=1e-4)
+    found = pd.read_csv(output / "island/intensity.csv")
+    assert found.intensity_k[0] == pytest.approx(expected[0] - expected[1], abs=1e-4)
+    assert lst_steps([str(scenes)], tmp_path, {"mask": None})["scenes"]["mask"] is None
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from scipy.stats import linregress
 
 from tests.support import array, chunks_of, grid, nothing_computed, with_gaps
-from uhiscale.api.thermal import composite_temperature, temperature_trend
+from tests.thermal.products import level_2_counts, product
+from uhiscale.api.thermal import composite_temperature, open_temperature, temperature_trend
 from uhiscale.raster import layer as layers
 from uhiscale.raster.layer import Band, Layer
 from uhiscale.thermal.composites import composites
@@ -37,6 +38,20 @@ def test_composites_are_xarrays_for_any_chunks(seed, time, y, x):
     with warnings.catch_warnings(action="ignore"):
         expected = [days.mean("time"), days.median("time"), days.quantile(0.9, "time")]
     np.testing.assert_allclose(found.to_array(), [*expected, days.count("time")], rtol=1e-6)
+
+
+def test_composites_of_files_follow_what_was_done_to_the_array(tmp_path):
+    for day, celsius in zip(DAYS, (20, 22, 40, 24, 26, 30), strict=True):
+        product(tmp_path, day, level=2, ST_B10=level_2_counts([[celsius, 30]] * 2))
+    days = open_temperature(tmp_path)
+    for own in (days, days[1:], days[:, :, ::-1], days.copy(data=days.data + 1)):
+        with nothing_computed():
+            found = composite_temperature(own, "median", by="year")
+        xr.testing.assert_equal(found, composite_temperature(own.compute(), "median", by="year"))
+    days.to_zarr(tmp_path / "days.zarr", consolidated=False, zarr_format=2)
+    np.testing.assert_array_equal(
+        xr.open_zarr(tmp_path / "days.zarr", consolidated=False).temperature, days
+    )
 
 
 def test_periods():

@@ -164,8 +164,11 @@ def test_weather_by_date(tmp_path):
         found = open_temperature(tmp_path, weather=tmp_path / "weather.csv")
     np.testing.assert_allclose(found.air_temperature, [25, 30, 21.05])
     np.testing.assert_allclose(found.water_vapour, [1.7235, 2.92, 2.92], atol=1e-4)
-    frame = pd.DataFrame({"tcwv (kg/m²)": [15.0]}, pd.to_datetime(["2020-07-17"]))
-    assert open_temperature(tmp_path, weather=frame).water_vapour[1] == 1.5
+    frame = pd.DataFrame(
+        {"tcwv (kg/m²)": [15.0], "air_temp_K": 300.15}, pd.to_datetime(["2020-07-17"])
+    )
+    day = open_temperature(tmp_path, weather=frame)[1]
+    assert (day.water_vapour, day.air_temperature) == pytest.approx((1.5, 27))
     for rows, message in (
         ("date,temp\n2020-07-01,298.15", "line 2: temp is 298.15 °C.*kelvin"),
         ("date,temp (mph)\n2020-07-01,20", "not understood"),
@@ -228,6 +231,19 @@ def test_level_2_is_never_retrieved_again_and_keeps_hot_roofs(tmp_path):
     product(tmp_path, **EXAMPLE)
     assert open_temperature(tmp_path).method.item() == "usgs"
     assert kelvin(tmp_path, method="split-window", **SUMMER)[0] == pytest.approx(307.707, abs=0.002)
+
+
+def test_bands_in_memory_are_corrected_exactly_once(tmp_path):
+    bands = uhiscale.open_landsat(product(tmp_path / "a", level=2, ST_B10=44_000), composite="all")
+    assert float(surface_temperature(bands, sensor=8).max()) == pytest.approx(26.24, abs=0.005)
+    older = product(tmp_path / "b", B10=1)
+    next(older.glob("*.TIF")).unlink()
+    mtl = next(older.glob("*MTL.txt"))
+    mtl.write_text(mtl.read_text().replace("NUMBER = 02", "NUMBER = 01"))
+    for band, count in (("sr_band4", 1300), ("sr_band5", 2700), ("bt_band10", 3037)):
+        tif(older / mtl.name.replace("MTL.txt", f"{band}.tif"), np.int16([[count]]))
+    found = surface_temperature(uhiscale.open_landsat(older), "mono-window", **SUMMER)
+    assert float(found.max()) + 273.15 == pytest.approx(307.97, abs=0.01)
 
 
 def test_a_real_cell_of_the_level_2_layers(tmp_path):

@@ -108,7 +108,8 @@ def open_landsat(
     """Scenes as a lazy Dataset of bands by role, (time, y, x): reflectance, and thermal in °C.
 
     Fill, cloud and shadow are NaN, as is a role that a date's sensor lacks. The coordinate
-    `processing` tells surface values from top-of-atmosphere and uncalibrated ones.
+    `processing` tells surface values from top-of-atmosphere and uncalibrated ones, and
+    `thermal_level` surface temperature (2) from brightness temperature (1).
     The settings are those of the `landsat` step.
     """
     first, last = (parse_day(day) if day else None for day in (start, end))
@@ -137,8 +138,10 @@ def open_landsat(
         data = da.concatenate([planes.get(period, blank) for period in periods])
         variables[series] = (("time", "y", "x"), data, _shared_attributes(own.values()))
     coordinates: dict[Any, Any] = {**coordinates_of(grid), "time": periods}
+    by_day = {scene.day: scene for scene in scenes}
+    is_surface = [by_day.get(period, scenes[0]).has_surface_temperature for period in periods]
+    coordinates["thermal_level"] = "time", [2 if own else 1 for own in is_surface]
     if not composite:
-        by_day = {scene.day: scene for scene in scenes}
         coordinates["processing"] = "time", [by_day[day].processing for day in periods]
         coordinates["sensor"] = "time", [by_day[day].sensor for day in periods]
         if all(by_day[day].acquired for day in periods):

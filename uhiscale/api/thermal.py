@@ -36,7 +36,7 @@ from uhiscale.sources.calendar import day_in_name, parse_day, parse_month
 from uhiscale.sources.inputs import scenes_and_rasters
 from uhiscale.sources.landsat.calibration import Calibration
 from uhiscale.sources.landsat.metadata import LARGEST_MTL, parse_metadata
-from uhiscale.sources.landsat.scene import SURFACE, UNCALIBRATED, calibrations, open_scenes
+from uhiscale.sources.landsat.scene import UNCALIBRATED, calibrations, open_scenes
 from uhiscale.sources.landsat.sensors import SENSORS
 from uhiscale.sources.landsat.stack import DEFAULT_MASK, select_scenes
 from uhiscale.sources.paths import PathLike, expand, one_path
@@ -52,6 +52,9 @@ from uhiscale.thermal.retrieval import Record, Retrieval
 from uhiscale.thermal.weather import DATE_COLUMNS
 
 Emissivity = float | PathLike | xr.DataArray | None
+_MOST_CHUNKS = 20_000
+# A key of an array's encoding: the name of its Dask array, and the layer behind that.
+_ORIGIN = "uhiscale_origin"
 _ATTRIBUTES = {"units": CELSIUS, "kind": "quantity"}
 
 
@@ -100,7 +103,6 @@ def open_temperature(
     viewing.require_views(views, left_out, options)
     _warn([f"Left out: {reason}" for reason in skipped + left_out] + viewing.cautions(views))
     layer, days = viewing.daily(views)
-    layer.task_side = _side_for(len(days))
     labels = [band.period for band in layer.bands]
     by_day = {view.label: view.record for view in views}
     coordinates = {
@@ -111,7 +113,10 @@ def open_temperature(
             for name in Record._fields
         },
     }
-    return xr.DataArray(to_dask(layer), coordinates, ("time", "y", "x"), "temperature", _ATTRIBUTES)
+    data = _by_day(layer)
+    result = xr.DataArray(data, coordinates, ("time", "y", "x"), "temperature", _ATTRIBUTES)
+    result.encoding[_ORIGIN] = data.name, layer
+    return result
 
 
 def surface_temperature(
@@ -161,8 +166,13 @@ def composite_temperature(
     names = [*composites.statistic_names(listed(statistic)), composites.COUNT]
     days, labels = _days(array)
     groups = group_days(days, labels, by, list(map(parse_month, listed(months))), periods)
-    summary = partial(_summary, names)
-    parts = [_over_time(summary, array.data, group.members, len(names)) for group in groups]
+    origin, layer = temperature.encoding.get(_ORIGIN, ("", None))
+    if origin == getattr(array.data, "name", None):
+        # Straight from the files, one task reads a tile of every day and keeps none of them.
+        parts = [to_dask(composites.composites(layer, [own], names[:-1])) for own in groups]
+    else:
+        summary = partial(_summary, names)
+        parts = [_over_time(summary, array.data, own.members, len(names)) for own in groups]
     data, dims = np.stack(parts, axis=1), ("period", *array.dims[1:])
     units = {**dict.fromkeys(names, array.attrs.get("units", CELSIUS)), composites.COUNT: "1"}
     result = xr.Dataset(
@@ -307,7 +317,7 @@ def _overpass(
     if (satellite := int("".join(re.findall(r"\d+", named)[:1]) or 0)) not in SENSORS:
         raise UhiscaleError('Say which `sensor` the bands are from, as "Landsat 8".')
     roles = [str(role) for role in bands if f"{role} {label}" not in absent]
-    holds = "level 2" if processing == SURFACE else "brightness"
+    holds = "level 2" if bands.coords.get("thermal_level", 1) == 2 else "brightness"
     return Overpass(label or "the scene", satellite, when, latitude, roles, holds), {}
 
 
@@ -331,6 +341,16 @@ def _across(array: xr.DataArray) -> dict[Any, Any]:
 def _side_for(days: int) -> int:
     """The side of a tile whose every day fits in memory."""
     return min(1024, 1 << (max(VALUE_BUDGET // days, 1).bit_length() - 1) // 2)
+
+
+def _by_day(layer: Layer) -> da.Array:
+    """A chunk for each day, so that one can be read alone, unless that makes too large a graph."""
+    side, days = _side_for(len(layer.bands)), range(len(layer.bands))
+    is_small = len(days) * layer.extent.cells / side**2 <= _MOST_CHUNKS
+    parts = [layer.select([day]) for day in days] if is_small else [layer]
+    for part in parts:
+        part.task_side = side
+    return da.concatenate(list(map(to_dask, parts)))
 
 
 def _over_time(derive: Any, data: Any, members: list[int], outputs: int) -> Any:

@@ -5,7 +5,9 @@ finds the tiles and reads every other layout.
 """
 
 import os
-from functools import lru_cache
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +19,11 @@ from uhiscale.kernels.counts import add_up_rows
 from uhiscale.raster.windows import Window
 
 _LARGEST_SIDE = 512
-# Tiles that a window cuts through are kept for its neighbours, up to 128 MiB of USGS' own.
-_KEPT = 1024
+# Tiles that a window cuts through are kept for its neighbours, up to so many cells.
+_KEPT_CELLS = 64 << 20
+_LISTED = 8
+
+Opener = Callable[[], AbstractContextManager[rasterio.DatasetReader]]
 
 
 class Layout(NamedTuple):
@@ -50,22 +55,41 @@ def plain_layout(file: rasterio.DatasetReader, stamp: object) -> Layout | None:
     return Layout(file.name, stamp, dtype, side, predictor == "2") if is_native else None
 
 
-def read_blocks(file: rasterio.DatasetReader, layout: Layout, window: Window) -> np.ndarray | None:
+def read_blocks(layout: Layout, window: Window, opened: Opener) -> np.ndarray | None:
     """A window inside the grid. None if a tile is absent or damaged, which is for GDAL to judge."""
     out, side = np.empty(window.shape, layout.dtype), layout.side
     for part in window.tiles(side):
         row, column = part.top // side, part.left // side
-        start, size = (
-            int(file.get_tag_item(f"BLOCK_{item}_{column}_{row}", "TIFF", 1) or 0)
-            for item in ("OFFSET", "SIZE")
-        )
         tile = Window(row * side, column * side, side, side)
+        start, size = _place(layout, row, column, opened)
         try:
-            values = (_inflated if part == tile else _kept)(layout, start, size)
-        except (IsalError, ValueError):
+            values = (_inflated if part == tile else _keeping(side))(layout, start, size)
+        except (IsalError, ValueError):  # type: ignore[misc]
             return None
         out[part.slices(window)] = values[part.slices(tile)]
     return out
+
+
+def _place(layout: Layout, row: int, column: int, opened: Opener) -> list[int]:
+    """A tile's first byte and its size. Hundreds of scenes cannot all stay open to be asked."""
+    top, left = row - row % _LISTED, column - column % _LISTED
+    places = _list_of(layout, top, left)
+    if not places:
+        with opened() as file:
+            found = [
+                int(file.get_tag_item(f"BLOCK_{item}_{x}_{y}", "TIFF", 1) or 0)
+                for y in range(top, top + _LISTED)
+                for x in range(left, left + _LISTED)
+                for item in ("OFFSET", "SIZE")
+            ]
+        places.append(np.reshape(found, (_LISTED, _LISTED, 2)))
+    return places[0][row - top, column - left].tolist()
+
+
+@lru_cache(1 << 14)
+def _list_of(_layout: Layout, _top: int, _left: int) -> list[np.ndarray]:
+    """Room for the places of a square of tiles."""
+    return []
 
 
 def _inflated(layout: Layout, start: int, size: int) -> np.ndarray:
@@ -80,4 +104,6 @@ def _inflated(layout: Layout, start: int, size: int) -> np.ndarray:
     return add_up_rows(values) if layout.is_differenced else values
 
 
-_kept = lru_cache(_KEPT)(_inflated)
+@cache
+def _keeping(side: int) -> Callable[[Layout, int, int], np.ndarray]:
+    return lru_cache(_KEPT_CELLS // side**2)(_inflated)

@@ -2,10 +2,12 @@
 
 import copy
 import os
+import re
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -18,7 +20,7 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.raster.blocks import plain_layout, read_blocks
 from uhiscale.raster.grid import parse_crs
-from uhiscale.raster.layer import Band, Layer
+from uhiscale.raster.layer import Band, Category, Layer
 from uhiscale.raster.windows import Window
 
 # Fill values that files use without declaring them, and that nothing in a city measures.
@@ -70,6 +72,12 @@ class RasterFile(Layer):
             fill = [*(declared or _CUSTOMARY_FILL), *([] if nodata is None else [nodata])]
             self.fill = [value for value in fill if _can_hold(self.dtype, value)]
             super().__init__(_grid_of(file, crs), _bands_of(file, self.indexes, on_disk.stem))
+            legends = [_class_names(file, index) for index in self.indexes]
+        colours = self.colours() if any(legends) else {}
+        self.bands = tuple(
+            replace(band, legend=tuple(Category(c, own[c], colours.get(c)) for c in sorted(own)))
+            for band, own in zip(self.bands, legends, strict=True)
+        )
 
     @contextmanager
     def opened(self) -> Iterator[rasterio.DatasetReader]:
@@ -93,11 +101,15 @@ class RasterFile(Layer):
 
     def stored(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
         """The values in a window inside the grid as the file has them, and which are fill."""
-        with self.opened() as file:
-            plain = read_blocks(file, self.layout, window) if self.layout else None
-            stored = file.read(self.indexes, window=window.ranges) if plain is None else plain[None]
-            missing = np.zeros(stored.shape, bool)
-            if self.masked:
+        plain = read_blocks(self.layout, window, self.opened) if self.layout else None
+        if plain is None:
+            with self.opened() as file:
+                stored = file.read(self.indexes, window=window.ranges)
+        else:
+            stored = plain[np.newaxis]
+        missing = np.zeros(stored.shape, bool)
+        if self.masked:
+            with self.opened() as file:
                 missing |= file.read_masks(1, window=window.ranges) == 0
         for value in self.fill:
             missing |= stored == self.dtype.type(value)
@@ -154,6 +166,15 @@ def _bands_of(file: rasterio.DatasetReader, indexes: list[int], stem: str) -> li
         names = [stem] if len(indexes) == 1 else [f"band {index}" for index in indexes]
     units = [file.units[index - 1] or "" for index in indexes]
     return list(map(Band, names, units))
+
+
+def _class_names(file: rasterio.DatasetReader, index: int) -> dict[int, str]:
+    """As uhiscale writes them. A legend of bare codes says nothing that the values do not."""
+    tags = (
+        (re.fullmatch(r"CLASS_(-?\d{1,7})", key), name) for key, name in file.tags(index).items()
+    )
+    names = {int(code[1]): name for code, name in tags if code}
+    return names if any(name != str(code) for code, name in names.items()) else {}
 
 
 def _can_hold(dtype: np.dtype, value: float) -> bool:

@@ -5,10 +5,11 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from itertools import islice
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -20,7 +21,7 @@ LARGEST_TABLE = 256 << 20
 _SEPARATORS = "\t;|,"
 _HEADER_WITHIN = 200
 _NOTHING = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "–", "—"))
-_UNIT = re.compile(r"(.*?)\s*(?:[(\[](.*)[)\]]|(%|[°º\ufffd]\s*\w))\s*", re.DOTALL)
+_UNIT = re.compile(r"(.*?)\s*(?:[(\[](.*)[)\]]|(%|[°\ufffd]\s*\w))\s*", re.DOTALL)
 _NUMBER = re.compile(r"([-+]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d+)?)\s*((?![\d.,:/-]).{0,12})")
 _GROUPING = re.compile(r"(?<=\d)[\s'’_](?=\d{3}(?!\d))")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -113,6 +114,16 @@ class Table:
                 return found[0]
         return None
 
+    def measured(self, names: Sequence[str], units: Collection[str]) -> Column | None:
+        """Like `find`, but a heading may also end in one of `units`, as `temp_c` does."""
+        suffixed = (
+            replace(column, unit=unit)
+            for name in names
+            for unit in units
+            if (column := self.find(name + unit))
+        )
+        return self.find(*names) or next(suffixed, None)
+
     def require(self, *names: str) -> Column:
         if (column := self.find(*names)) is None:
             found = ", ".join(column.name for column in self.columns[:30])
@@ -162,7 +173,7 @@ def parse_table(text: str, source: str, header: Collection[str] = ()) -> Table:
         cells = ["" if cell.lower() in _NOTHING else cell for cell in cells]
         if heading or any(cells):
             name, unit = _name_and_unit(heading)
-            unit = unit or "".join(units[place : place + 1]).strip("()[]")
+            unit = unit or "".join(units[place : place + 1]).strip("()[]-")
             unit = unit or _number_and_unit(next(filter(None, cells), ""))[1]
             columns.append(Column(name, unit, cells, lines, source, mark))
     return Table(source, tuple(columns))
@@ -200,21 +211,30 @@ def _header(rows: Sequence[_Row], wanted: set[str]) -> _Row:
 
 
 def _is_note(cells: Sequence[str], names: Sequence[str]) -> bool:
-    """A line of prose: no cell of it starts like a number."""
-    return _filled(cells) < _filled(names) and not any(re.match(r"[-+.]?\d", c) for c in cells)
+    """A row of totals, or a line of prose: no cell of it starts like a number."""
+    is_prose = _filled(cells) < _filled(names) and not _has_number(cells)
+    return is_prose or plain(cells[0]) in ("total", "sum", "mean", "average")
+
+
+def _has_number(cells: Sequence[str]) -> bool:
+    return any(re.match(r"[-+.]?\d", cell) for cell in cells)
 
 
 def _holds_units(cells: Sequence[str]) -> bool:
-    return all(not cell or ((own := _name_and_unit(cell))[1] and not own[0]) for cell in cells)
+    """Words alone, of which one is plainly a unit or the first is left out."""
+    is_unit = [bool(unit and not name) for name, unit in map(_name_and_unit, cells)]
+    return not _has_number(cells) and (any(is_unit) or not cells[0])
 
 
 def _name_and_unit(heading: str) -> tuple[str, str]:
-    match = _UNIT.fullmatch(heading[:200])
+    match = _UNIT.fullmatch(normalize("NFKC", heading[:200].replace("º", "°")))
     return (match[1], (match[2] or match[3] or "").strip()) if match else (heading, "")
 
 
 def _number_and_unit(cell: str) -> tuple[str, str]:
-    match = _NUMBER.fullmatch(_GROUPING.sub("", cell[:100].replace("−", "-")))
+    match = _NUMBER.fullmatch(
+        _GROUPING.sub("", normalize("NFKC", cell[:100].replace("−", "-").replace("º", "°")))
+    )
     return (match[1], match[2]) if match else ("", "")
 
 

@@ -26,6 +26,8 @@ def lst_steps(inputs: Sequence[str], output: Path, options: Mapping[str, Any]) -
     if is_emissivity_setting(files.get("emissivity")):
         files.pop("emissivity", None)
     files = {name: one_path(path) for name, path in files.items()}
+    if "cover_product" in given and "cover" not in given:
+        raise UhiscaleError("--cover-product needs --cover.")
     results = [output.absolute() / name for name in ("lst.tif", "island.tif")]
     products, rasters = scenes_and_rasters(expand(inputs), [*results, *files.values()])
 
@@ -40,7 +42,8 @@ def lst_steps(inputs: Sequence[str], output: Path, options: Mapping[str, Any]) -
     given["scenes"] = list(steps)
     for name, path in files.items():
         kind = {"cover": "classes", "emissivity": None}.get(name, "quantity")
-        given[name] = raster_step(steps, path, _RESERVED, kind=kind)
+        product = given.get("cover_product") if path == files.get("cover") else None
+        given[name] = raster_step(steps, path, _RESERVED, kind=kind, product=product)
     steps["lst"] = {"do": "lst", **{name: given.pop(name, None) for name in Lst.model_fields}}
     if island := {name: given[name] for name in HeatIsland.model_fields if name in given}:
         steps["island"] = {"do": "heat-island", "temperature": "lst", **island}

@@ -1,15 +1,17 @@
 """What the `lst` and `heat-island` steps both show."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from uhiscale.raster.layer import Layer
+from uhiscale.raster.layer import Category, Layer, Stack
 from uhiscale.report.charts import Chart, Series
 from uhiscale.thermal.distribution import Distribution
-from uhiscale.thermal.levels import cell_km2, date_of
+from uhiscale.thermal.levels import date_of
 
-_MOST_SHOWN = 6
+_COLOURS = ("#1f77b4", "#ff7f0e", "#2ca02c", "#d62728", "#9467bd", "#8c564b")
+_MOST_SHOWN, _MOST_STEPS = len(_COLOURS), 12
 _BINS = 60
 
 
@@ -31,12 +33,19 @@ def histogram(temperature: Layer, spread: Sequence[Distribution]) -> Chart:
     # Old sensors count in steps of 0.5 K, and narrower bins would show a comb.
     width = max(np.ceil(2 * (high - low) / _BINS), 1) / 2
     edges = np.arange(np.floor(low), high + 2 * width, width)
-    series = [
-        Series(
-            date_of(temperature.bands[index]),
-            (spread[index].histogram(edges) * cell_km2(temperature)).tolist(),
-        )
-        for index in shown(len(spread))
-    ]
-    label = f"km² in each {width:g} K"
+    dates, series = shown(len(spread)), []
+    for index, colour in zip(dates, _COLOURS, strict=False):
+        percent = 100 * spread[index].histogram(edges) / max(spread[index].total, 1)
+        series.append(Series(date_of(temperature.bands[index]), percent.tolist(), colour=colour))
+    label = f"% of the map in each {width:g} K"
     return Chart("Area by temperature", "histogram", edges.tolist(), series, label, "°C")
+
+
+def as_steps(counts: Layer, most: int) -> Layer:
+    """A few clear views are drawn as classes, so that the smallest hole shows."""
+    if most > _MOST_STEPS:
+        return counts
+    greens = np.linspace((199, 233, 192), (0, 90, 50), most).astype(np.uint8)
+    colours = ["#d7191c", *(f"#{bytes(own).hex()}" for own in greens)]
+    legend = tuple(Category(views, str(views), own) for views, own in enumerate(colours))
+    return Stack([counts], [replace(b, holds_classes=True, legend=legend) for b in counts.bands])

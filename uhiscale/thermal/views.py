@@ -138,17 +138,11 @@ def _listed(labels: Sequence[str]) -> str:
     return ", ".join(labels[:_NAMED_DAYS]) + more
 
 
-def _is_level_2(scene: Scene) -> bool:
-    tokens = [band.token for role, band in scene.bands.items() if role in ("thermal", "radiance")]
-    named_so = "_L2SP_" in scene.name and bool(tokens)
-    return named_so or any(token.startswith("ST_") for token in tokens)
-
-
 def _best_products(scenes: Sequence[Scene], options: Options) -> list[Scene]:
     """Of an acquisition that is given at several levels, the one that suits the method."""
 
     def rank(scene: Scene) -> tuple[bool, bool, bool]:
-        suits = _is_level_2(scene) != (options.method in _LEVEL_1_METHODS)
+        suits = scene.has_surface_temperature != (options.method in _LEVEL_1_METHODS)
         return "thermal" in scene.bands, suits, scene.processing != UNCALIBRATED
 
     best: dict[tuple[str, ...], tuple[bool, bool, bool]] = {}
@@ -179,7 +173,7 @@ def _view(
         day,
         latitude_of(scene.grid[within.slices()]),
         list(scene.bands),
-        "ready" if is_ready else "level 2" if _is_level_2(scene) else "brightness",
+        "ready" if is_ready else "level 2" if scene.has_surface_temperature else "brightness",
         scene.planck,
     )
     bands = partial(_bands, scene, mask)
@@ -219,7 +213,7 @@ def _in_celsius(scene: Scene, units: str | None) -> Scene:
     band = next((scene.bands[role] for role in roles if role in scene.bands), None)
     if band is None:
         return scene
-    is_usgs = _is_level_2(scene) or band.token.startswith("ST_")
+    is_usgs = scene.has_surface_temperature or band.token.startswith("ST_")
     if not (is_usgs or units):
         raise UhiscaleError(
             f"{band.file.path} holds thermal counts with no calibration: its MTL is missing. Put "

@@ -12,6 +12,7 @@ from uhiscale.sources.temperature import named_scale
 
 DATE_COLUMNS = ("date", "day", "datum", "datetime", "date time", "timestamp", "acquired", "time")
 _NO_READING = (-999, -9999, -99.9, -999.9)
+_DEGREES = ("c", "k", "f", "degc", "degf", "celsius", "kelvin", "fahrenheit")
 _VALUE = re.compile(r"([-+]?\d*[.,]?\d+)\s*(.*)")
 
 
@@ -70,7 +71,7 @@ _QUANTITIES = {
         "If it is in mm or kg/m², say so, as in 15 mm",
     ),
     "transmittance": _Quantity(
-        ("transmission", "tau"), "", (0.05, 1), {"%": 0.01, "1": 1}, "If it is in %, write 85 %"
+        ("transmission", "tau"), "", (0.05, 1), {"%": 0.01}, "If it is in %, write 85 %"
     ),
     "upwelling": _Quantity(
         ("upwelling radiance", "lu"), "W/m²/sr/µm", (0, 10), _RADIANCES, "A flux in W/m² is not it"
@@ -101,7 +102,7 @@ def weather_by_day(table: Table) -> dict[date, Weather]:
     columns = {
         name: column
         for name, quantity in _QUANTITIES.items()
-        if (column := table.find(name, *quantity.columns))
+        if (column := table.measured([name, *quantity.columns], quantity.factors or _DEGREES))
     }
     if not columns:
         raise UhiscaleError(

@@ -83,6 +83,7 @@ def lst(
         bool, _flag(_ISLAND, "--shared-scale", "Grade all dates alike.")
     ] = False,
     cover: Annotated[Text, _option(_ISLAND, "FILE", "A raster of LCZs or land cover.")] = None,
+    cover_product: Annotated[Text, _option(_ISLAND, "NAME", "Its legend: nlcd-landcover.")] = None,
     rural: Annotated[Text, _option(_ISLAND, "CODES", "The classes of the reference.")] = None,
     urban: Annotated[Text, _option(_ISLAND, "CODES", "The classes of the city.")] = None,
     water: Annotated[Text, _option(_ISLAND, "CODES", "The classes of water, or none.")] = None,

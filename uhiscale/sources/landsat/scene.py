@@ -67,6 +67,12 @@ class Scene:
         )
 
     @property
+    def has_surface_temperature(self) -> bool:
+        """Older Level-2 products have only brightness temperature."""
+        tokens = [self.bands[role].token for role in ("thermal", "radiance") if role in self.bands]
+        return any(token.startswith("ST_") or "_L2SP_" in self.name for token in tokens)
+
+    @property
     def grid(self) -> GeoBox:
         """The grid of the 30 m bands."""
         return self.bands[min(self.bands, key=lambda role: role == "pan")].file.grid

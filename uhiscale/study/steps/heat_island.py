@@ -10,7 +10,7 @@ from uhiscale.errors import UhiscaleError
 from uhiscale.lcz.legend import parse_lcz
 from uhiscale.raster.align import align
 from uhiscale.raster.files import RasterFile
-from uhiscale.raster.grid import overlap_of
+from uhiscale.raster.grid import describe, is_metric, overlap_of
 from uhiscale.raster.layer import Layer
 from uhiscale.report.charts import Chart, Series
 from uhiscale.report.findings import Findings
@@ -95,6 +95,11 @@ class HeatIsland(ReadsFiles, Step):
 
     def plan(self, context: Context) -> Plan:
         grid, temperature = context.grid, self._temperature(context)
+        if not is_metric(grid):
+            raise UhiscaleError(
+                f"Areas are not true on the grid ({describe(grid)}). Use the scenes of one region, "
+                "or give the study a `grid` with `bounds` or an `outline`."
+            )
         cover, findings = self._cover(context), Findings()
         zones = None
         if self.zones:

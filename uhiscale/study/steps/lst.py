@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from uhiscale.config.settings import InputPath
 from uhiscale.errors import UhiscaleError, choose
+from uhiscale.raster.grid import is_metric
 from uhiscale.raster.layer import Layer, Stack
 from uhiscale.raster.tasks import side_by_side
 from uhiscale.raster.zonal import zonal_statistics
@@ -19,7 +20,7 @@ from uhiscale.sources.temperature import Units, in_celsius
 from uhiscale.study.results import Results
 from uhiscale.study.step import Context, Plan, Step
 from uhiscale.study.steps.landsat import Month
-from uhiscale.study.thermal_results import histogram, shown, titled
+from uhiscale.study.thermal_results import as_steps, histogram, shown, titled
 from uhiscale.thermal import composites as merging
 from uhiscale.thermal import views as viewing
 from uhiscale.thermal.atmosphere import ProfileName
@@ -206,7 +207,8 @@ class Lst(Step):
                 "emissivity or above `max_uncertainty`."
             )
         results.charts(histogram(main, spread))
-        counts = merging.series_of(stored, merging.COUNT)
+        most = max(len(period.members) for period in periods)
+        counts = as_steps(merging.series_of(stored, merging.COUNT), most)
         maps, titles = {"count": counts}, [titled("Clear views", counts)]
         if compared:
             maps["difference"] = merging.Difference(main, *compared)
@@ -221,6 +223,8 @@ class Lst(Step):
             mean = zonal_statistics(change, label=f"average the {name}").mean[0, 0]
             results.findings.summary.append(
                 f"The mean {name} is {mean:+.2f} {change.bands[0].units}."
+                if np.isfinite(mean)
+                else f"No cell is clear in enough periods for a {name}."
             )
 
     def _describe_scenes(self, context: Context, views: Sequence[View], results: Results) -> None:
@@ -248,10 +252,12 @@ def _describe_periods(
 ) -> None:
     means, deviations = zip(*(own.mean_and_deviation() for own in spread), strict=True)
     lows, highs = zip(*(own.limits(1) for own in spread), strict=True)
+    # Scenes far apart share a grid on which areas are not true.
+    km2 = cell_km2(main) if is_metric(main.grid) else np.nan
     columns = {
         "period": [period.name for period in periods],
         "days": [len(period.members) for period in periods],
-        "area_km2": [own.total * cell_km2(main) for own in spread],
+        "area_km2": [own.total * km2 for own in spread],
         "mean": np.round(means, 3).tolist(),
         "std": np.round(deviations, 3).tolist(),
         "p1": list(lows),
