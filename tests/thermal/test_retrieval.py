@@ -24,6 +24,7 @@ from uhiscale.thermal.vapour import ratio_vapour
 pytestmark = pytest.mark.filterwarnings("ignore:For ")
 NAN = np.nan
 SUMMER = {"water_vapour": 1.5, "air_temperature": 25, "atmosphere": "mid-latitude summer"}
+WINTER = {"water_vapour": 1, "air_temperature": 5, "atmosphere": "mid-latitude-winter"}
 PATH = {"transmittance": 0.85, "upwelling": 1.2, "downwelling": 2.0}
 
 
@@ -42,6 +43,8 @@ def kelvin(folder, **settings):
         (8, "single-channel", PATH, 307.7343),
         (8, "split-window", SUMMER, 307.7070),
         (5, "mono-window", {**SUMMER, "emissivity": 0.97}, 305.5578),
+        (5, "mono-window", {**WINTER, "emissivity": 0.97}, 307.8470),
+        (8, "mono-window", WINTER, 310.9087),
         (5, "single-channel", {**SUMMER, "emissivity": 0.97}, 308.2605),
     ],
 )

@@ -62,9 +62,10 @@ def scene_views(
         try:
             return _view(scene, grid, options, mask, emissivity, units)
         except UhiscaleError as error:
-            if not skip_unusable:
-                raise
-            return str(error)
+            if skip_unusable:
+                return str(error)
+            hint = " To go on without such scenes, set `skip_unusable` (--skip-unusable)."
+            raise UhiscaleError(f"{error}{hint * (len(scenes) > 1)}") from error
 
     found = map_on_threads(attempt, _best_products(scenes, options))
     return [v for v in found if isinstance(v, View)], [v for v in found if isinstance(v, str)]
