@@ -150,12 +150,8 @@ def test_the_command_takes_the_mean_of_scenes_that_are_already_celsius(data, tmp
     assert "Days: 6. Method: ready." in printed
 
 
-def test_the_examples_of_the_page_run(town, tmp_path, client, monkeypatch):
+def test_the_study_of_the_manual_runs(town, tmp_path, client):
     shutil.copytree(town, tmp_path / "city")
     (tmp_path / "a.yaml").write_text(blocks("thermal.md", "yaml")[0])
     output = uhiscale.run(tmp_path / "a.yaml", client=client)
     assert pd.read_csv(output / "island/intensity.csv").intensity_k[0] > 1
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    exec(blocks("thermal.md", "python")[0], names)
-    assert names["change"].mean() > 10

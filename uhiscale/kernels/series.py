@@ -107,24 +107,3 @@ def _order(lower: np.ndarray, upper: np.ndarray) -> None:
         first, second = lower[cell], upper[cell]
         lower[cell] = first if first < second else second
         upper[cell] = second if first < second else first
-
-
-@kernel
-def fill_series(values: np.ndarray, members: np.ndarray, offsets: np.ndarray) -> None:
-    """Fill gaps in the rows `members` of (layer, cell), in place, from the other members.
-
-    A gap becomes its row's offset plus the mean of the valid values less their own offsets.
-    """
-    totals, counts = np.empty(_RUN, np.float32), np.empty(_RUN, np.float32)
-    for start in range(0, values.shape[1], _RUN):
-        totals[:], counts[:] = 0, 0
-        for member in members:
-            run, offset = values[member, start : start + _RUN], offsets[member]
-            for cell in range(len(run)):
-                totals[cell] += np.float32(0) if np.isnan(run[cell]) else run[cell] - offset
-                counts[cell] += np.float32(0) if np.isnan(run[cell]) else np.float32(1)
-        for member in members:
-            run, offset = values[member, start : start + _RUN], offsets[member]
-            for cell in range(len(run)):
-                guess = totals[cell] / counts[cell] + offset
-                run[cell] = guess if np.isnan(run[cell]) else run[cell]

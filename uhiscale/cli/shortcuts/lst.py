@@ -9,16 +9,11 @@ from uhiscale.cli.studies import print_findings
 from uhiscale.cluster.base import Placement
 from uhiscale.cluster.forking import warm_up
 
-_RETRIEVAL, _COMPOSITE, _ISLAND = "Retrieval", "Composites", "Heat island (any of these adds it)"
 Text = str | None
 
 
-def _option(panel: str, metavar: str, meaning: str) -> Any:
-    return Option(metavar=metavar, help=meaning, rich_help_panel=panel)
-
-
-def _flag(panel: str, name: str, meaning: str) -> Any:
-    return Option(name, help=meaning, rich_help_panel=panel)
+def _option(metavar: str, meaning: str) -> Any:
+    return Option(metavar=metavar, help=meaning)
 
 
 def lst(
@@ -30,81 +25,64 @@ def lst(
     method: Annotated[
         Text,
         _option(
-            _RETRIEVAL,
             "NAME",
             "usgs, split-window, mono-window, single-channel or radiative-transfer. "
             "By default, each scene's best.",
         ),
     ] = None,
     emissivity: Annotated[
-        Text,
-        _option(_RETRIEVAL, "SOURCE", "ndvi, usgs, a number, or a raster of cover or emissivity."),
+        Text, _option("SOURCE", "ndvi, usgs, a number, or a raster of cover or emissivity.")
     ] = None,
-    class_emissivity: Annotated[
-        Text, _option(_RETRIEVAL, "PAIRS", "As 1=built,2=water,3=0.98.")
-    ] = None,
-    weather: Annotated[
-        Text, _option(_RETRIEVAL, "FILE", "A table by date of the next six.")
-    ] = None,
-    air_temperature: Annotated[Text, _option(_RETRIEVAL, "°C", "At the overpass.")] = None,
-    humidity: Annotated[Text, _option(_RETRIEVAL, "%", "Relative humidity.")] = None,
-    water_vapour: Annotated[Text, _option(_RETRIEVAL, "G/CM2", "A column, or bands.")] = None,
-    transmittance: Annotated[Text, _option(_RETRIEVAL, "SHARE", "From 0 to 1.")] = None,
-    upwelling: Annotated[Text, _option(_RETRIEVAL, "RADIANCE", "In W/m²/sr/µm.")] = None,
-    downwelling: Annotated[Text, _option(_RETRIEVAL, "RADIANCE", "In W/m²/sr/µm.")] = None,
-    atmosphere: Annotated[Text, _option(_RETRIEVAL, "NAME", "A standard one, as tropical.")] = None,
-    max_uncertainty: Annotated[
-        Text, _option(_RETRIEVAL, "K", "Mask Level-2 cells above it.")
-    ] = None,
-    units: Annotated[
-        Text, _option(_RETRIEVAL, "NAME", "celsius, kelvin, fahrenheit or usgs-counts.")
-    ] = None,
-    mask: Annotated[
-        Text, _option(_RETRIEVAL, "NAMES", "Of cloud, shadow and snow, or none.")
-    ] = None,
+    class_emissivity: Annotated[Text, _option("PAIRS", "As 1=built,2=water,3=0.98.")] = None,
+    weather: Annotated[Text, _option("FILE", "A table by date of the next six.")] = None,
+    air_temperature: Annotated[Text, _option("°C", "At the overpass.")] = None,
+    humidity: Annotated[Text, _option("%", "Relative humidity.")] = None,
+    water_vapour: Annotated[Text, _option("G/CM2", "A column, or bands.")] = None,
+    transmittance: Annotated[Text, _option("SHARE", "From 0 to 1.")] = None,
+    upwelling: Annotated[Text, _option("RADIANCE", "In W/m²/sr/µm.")] = None,
+    downwelling: Annotated[Text, _option("RADIANCE", "In W/m²/sr/µm.")] = None,
+    atmosphere: Annotated[Text, _option("NAME", "A standard one, as tropical.")] = None,
+    max_uncertainty: Annotated[Text, _option("K", "Mask Level-2 cells above it.")] = None,
+    units: Annotated[Text, _option("NAME", "celsius, kelvin, fahrenheit or usgs-counts.")] = None,
+    mask: Annotated[Text, _option("NAMES", "Of cloud, shadow and snow, or none.")] = None,
     skip_unusable: Annotated[
-        bool, _flag(_RETRIEVAL, "--skip-unusable", "List such scenes, and go on.")
+        bool, Option("--skip-unusable", help="List such scenes, and go on.")
     ] = False,
-    months: Annotated[Text, _option(_COMPOSITE, "6,7,8", "Use only these months.")] = None,
-    start: Annotated[Text, _option(_COMPOSITE, "DAY", "The first scene to use.")] = None,
-    end: Annotated[Text, _option(_COMPOSITE, "DAY", "The last scene to use.")] = None,
-    statistic: Annotated[
-        Text, _option(_COMPOSITE, "NAMES", "Of mean, median, min, max, p90.")
-    ] = None,
-    by: Annotated[Text, _option(_COMPOSITE, "NAME", "all, year, season, month or day.")] = None,
-    periods: Annotated[
-        Text, _option(_COMPOSITE, "PAIRS", "As early=1984..1999,late=2013..2024.")
-    ] = None,
-    difference: Annotated[Text, _option(_COMPOSITE, "FROM,TO", "Two years or periods.")] = None,
-    trend: Annotated[bool, _flag(_COMPOSITE, "--trend", "Map K a decade.")] = False,
-    levels: Annotated[Text, _option(_ISLAND, "NAME", "normalised or deviation.")] = None,
-    trim: Annotated[Text, _option(_ISLAND, "%", "The cells beyond each end of the range.")] = None,
-    shared_scale: Annotated[
-        bool, _flag(_ISLAND, "--shared-scale", "Grade all dates alike.")
-    ] = False,
-    cover: Annotated[Text, _option(_ISLAND, "FILE", "A raster of LCZs or land cover.")] = None,
-    cover_product: Annotated[Text, _option(_ISLAND, "NAME", "Its legend: nlcd-landcover.")] = None,
-    rural: Annotated[Text, _option(_ISLAND, "CODES", "The classes of the reference.")] = None,
-    urban: Annotated[Text, _option(_ISLAND, "CODES", "The classes of the city.")] = None,
-    water: Annotated[Text, _option(_ISLAND, "CODES", "The classes of water, or none.")] = None,
-    ring: Annotated[
-        Text, _option(_ISLAND, "SIZE", "Take the reference this near the city.")
-    ] = None,
-    elevation: Annotated[Text, _option(_ISLAND, "FILE", "Keep it at the city's height.")] = None,
-    elevation_range: Annotated[Text, _option(_ISLAND, "SIZE", "By default, 50m.")] = None,
-    zones: Annotated[Text, _option(_ISLAND, "FILE", "Districts to rank.")] = None,
-    zone_field: Annotated[Text, _option(_ISLAND, "NAME", "The attribute that names them.")] = None,
-    zone_layer: Annotated[Text, _option(_ISLAND, "NAME", "Their layer in the file.")] = None,
-    population: Annotated[Text, _option(_ISLAND, "FILE", "A raster of people.")] = None,
-    population_per: Annotated[Text, _option(_ISLAND, "UNIT", "cell, km2 or hectare.")] = None,
-    hot: Annotated[Text, _option(_ISLAND, "°C", "From which people are exposed.")] = None,
+    months: Annotated[Text, _option("6,7,8", "Use only these months.")] = None,
+    start: Annotated[Text, _option("DAY", "The first scene to use.")] = None,
+    end: Annotated[Text, _option("DAY", "The last scene to use.")] = None,
+    statistic: Annotated[Text, _option("NAMES", "Of mean, median, min, max, p90.")] = None,
+    by: Annotated[Text, _option("NAME", "all, year, season, month or day.")] = None,
+    periods: Annotated[Text, _option("PAIRS", "As early=1984..1999,late=2013..2024.")] = None,
+    difference: Annotated[Text, _option("FROM,TO", "Two years or periods.")] = None,
+    trend: Annotated[bool, Option("--trend", help="Map K a decade.")] = False,
+    levels: Annotated[Text, _option("NAME", "normalised or deviation.")] = None,
+    trim: Annotated[Text, _option("%", "The cells beyond each end of the range.")] = None,
+    shared_scale: Annotated[bool, Option("--shared-scale", help="Grade all dates alike.")] = False,
+    cover: Annotated[Text, _option("FILE", "A raster of LCZs or land cover.")] = None,
+    cover_product: Annotated[Text, _option("NAME", "Its legend: nlcd-landcover.")] = None,
+    rural: Annotated[Text, _option("CODES", "The classes of the reference.")] = None,
+    urban: Annotated[Text, _option("CODES", "The classes of the city.")] = None,
+    water: Annotated[Text, _option("CODES", "The classes of water, or none.")] = None,
+    ring: Annotated[Text, _option("SIZE", "Take the reference this near the city.")] = None,
+    elevation: Annotated[Text, _option("FILE", "Keep it at the city's height.")] = None,
+    elevation_range: Annotated[Text, _option("SIZE", "By default, 50m.")] = None,
+    zones: Annotated[Text, _option("FILE", "Districts to rank.")] = None,
+    zone_field: Annotated[Text, _option("NAME", "The attribute that names them.")] = None,
+    zone_layer: Annotated[Text, _option("NAME", "Their layer in the file.")] = None,
+    population: Annotated[Text, _option("FILE", "A raster of people.")] = None,
+    population_per: Annotated[Text, _option("UNIT", "cell, km2 or hectare.")] = None,
+    hot: Annotated[Text, _option("°C", "From which people are exposed.")] = None,
     outline: Annotated[
         Path | None, Option(metavar="FILE", help="Map only the area inside these polygons.")
     ] = None,
     crs: Crs = None,
     workers: Workers = None,
 ) -> None:
-    """Map surface temperature: the mean of all the scenes, unless told otherwise."""
+    """Map surface temperature: the mean of all the scenes, unless told otherwise.
+
+    Any option from --levels to --hot adds the heat island.
+    """
     options = dict(locals())
     warm_up(trains=False)
     from uhiscale.study.lst_shortcut import lst_steps
