@@ -18,6 +18,7 @@ _MODULES = {
         "write_raster",
         "zone_line_lengths",
     ),
+    "api.fetching": ("fetch",),
     "api.deriving": ("align", "calculate", "focal", "reclassify"),
     "api.learning": ("predict",),
     "api.lcz": (

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from uhiscale import __version__
-from uhiscale.cli import batch, bench, shortcuts, studies
+from uhiscale.cli import batch, bench, fetch, shortcuts, studies
 from uhiscale.errors import UhiscaleError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
+    fetch.fetch,
     *shortcuts.COMMANDS,
     *(studies.init, studies.check, studies.run),
     *(batch.submit, batch.status, batch.cancel, bench.bench),
