@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -75,3 +76,16 @@ def main_study(city, tmp_path_factory):
 def clean(main_study, client):
     """Its results on a client that the caller brings."""
     return results(uhiscale.run(main_study, client=client))
+
+
+@pytest.fixture
+def browser_page():
+    """A page of headless Chromium that is offline, and whose scripts must raise no error."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or unavailable("chromium is not on the PATH")
+    with sync_playwright() as driver, driver.chromium.launch(executable_path=chromium) as browser:
+        page, errors = browser.new_page(offline=True, viewport={"width": 1200, "height": 1000}), []
+        page.on("pageerror", lambda error: errors.append(error))
+        yield page
+    assert not errors

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def init(
-    template: Annotated[str, Argument(help="The kind of study: lcz.")],
+    template: Annotated[str, Argument(help="The kind of study: lcz, austin or jinjing.")],
     file: Annotated[Path, Option("--output", "-o", help="The file to write.")] = Path("study.yaml"),
 ) -> None:
     """Write a study file to edit."""
@@ -98,8 +98,10 @@ def run(
 
 def print_findings(sections: Sequence["Section"], output: Path) -> None:
     for section in sections:
+        for sentence in section.results:
+            print(f"{section.name}: {sentence}")
         if section.findings.maps:
-            for sentence in section.results:
-                print(f"{section.name}: {sentence}")
             print(f"Map: {output / section.findings.maps[0].file}")
+        for title, file in section.findings.pages.items():
+            print(f"{title}: {output / file}")
     print(f"Report: {output / 'report.html'}")

@@ -4,6 +4,11 @@ import re
 
 from uhiscale.raster.layer import Band, Category
 
+SOURCES = (
+    "Stewart and Oke (2012): the Local Climate Zones.",
+    "Bechtel et al. (2020): accuracy weighted by the similarity of zones.",
+    "Demuzere et al. (2020, 2021): the LCZ Generator's filter and measures of accuracy.",
+)
 _ZONES = (
     ("1", "compact high-rise", "#8c0000"),
     ("2", "compact mid-rise", "#d10000"),

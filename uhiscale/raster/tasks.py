@@ -1,11 +1,12 @@
 """The one door to Dask: many small tasks that share one large argument."""
 
 import queue
+import resource
 import sys
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from functools import partial
@@ -40,6 +41,8 @@ class Supervision:
     checkpoints: Path | None = None
     # Called often while waiting. It raises to abandon the tasks.
     watch: Callable[[], None] = lambda: None
+    # Called with the most bytes that a worker held during a task.
+    note_memory: Callable[[int], None] = lambda _: None
     is_local: bool = False
     # A task has one core, so the tasks that it starts run in turn.
     is_task: bool = False
@@ -169,8 +172,8 @@ def _on_cluster(
     # As a task of its own, the job reaches each worker once and outlives the loss of any.
     carried = client.submit(partial(_itself, job), key=f"share-{name}")
     places: dict[Any, int] = {(name, index): index for index in range(len(items))}
-    finished: queue.SimpleQueue[Future] = queue.SimpleQueue()
-    waiting = {f.key: f for f in client.map(_apply, items, key=list(places), job=carried)}
+    finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    waiting = {f.key: f for f in client.map(_measured, items, key=list(places), job=carried)}
     try:
         for future in waiting.values():
             future.add_done_callback(finished.put)
@@ -181,7 +184,9 @@ def _on_cluster(
             except queue.Empty:
                 continue
             batch += [finished.get() for _ in range(finished.qsize())]
-            for future, result in zip(batch, _gathered(client, batch), strict=True):
+            gathered: list[tuple[Result, int]] = _gathered(client, batch)
+            for future, (result, peak) in zip(batch, gathered, strict=True):
+                supervision.get().note_memory(peak)
                 waiting.pop(future.key).release()
                 yield places[future.key], result
     finally:
@@ -202,6 +207,14 @@ def _gathered(client: "Client", futures: list["Future"]) -> Any:
 
 def _itself(job: Result) -> Result:
     return job
+
+
+def _measured(item: Item, job: Callable[[Item], Result]) -> tuple[Result, int]:
+    # Linux can forget a process's earlier peak. macOS cannot, and counts in bytes.
+    with suppress(OSError):
+        Path("/proc/self/clear_refs").write_text("5")
+    result, peak = _apply(item, job), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return result, peak * (1 if sys.platform == "darwin" else 1024)
 
 
 def _apply(item: Item, job: Callable[[Item], Result]) -> Result:

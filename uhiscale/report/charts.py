@@ -78,14 +78,16 @@ def _bars(axes: Any, chart: Chart) -> list[Any]:
 
 def _curves(axes: Any, chart: Chart) -> list[Any]:
     marks = []
-    for series in chart.series:
+    for number, series in enumerate(chart.series):
         if chart.kind == "histogram":
-            look = {"fill": len(chart.series) == 1, "linewidth": 1.5, "color": series.colour}
+            colour = series.colour or f"C{number}"
+            look = {"fill": len(chart.series) == 1, "linewidth": 1.5, "color": colour}
             marks.append(axes.stairs(series.values, chart.places, **look))
             continue
         marks += axes.plot(chart.places, series.values, ".-", color=series.colour)
         if series.spread:
             axes.fill_between(chart.places, *series.spread, color=marks[-1].get_color(), alpha=0.2)
     axes.set(xlabel=chart.place_label, ylabel=chart.value_label)
+    axes.locator_params("x", integer=np.asarray(chart.places).dtype.kind == "i")
     axes.grid(axis="y")
     return marks

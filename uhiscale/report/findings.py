@@ -17,9 +17,10 @@ class MapFigure(_Record):
     title: str
     file: str
     png_base64: str
-    # Across the whole picture.
-    width_m: float
-    # (name, colour) of each class, or (value, colour) along a scale.
+    # Three corners of the picture in its CRS: top left, top right and bottom left.
+    corners: list[tuple[float, float]]
+    crs: str
+    # (what it stands for, colour) for each colour of the picture. No two colours are the same.
     key: list[tuple[str, str]]
     is_scale: bool
     units: str = ""
@@ -55,6 +56,8 @@ class Findings(_Record):
     maps: list[MapFigure] = []
     charts: list[ChartFigure] = []
     tables: list[TableFigure] = []
+    # Other pages in the output folder, by title.
+    pages: dict[str, str] = {}
 
     def __add__(self, other: "Findings") -> "Findings":
         """What planning found, and then the work. The work's sentences come first."""
@@ -64,4 +67,5 @@ class Findings(_Record):
             maps=self.maps + other.maps,
             charts=self.charts + other.charts,
             tables=self.tables + other.tables,
+            pages=self.pages | other.pages,
         )

@@ -4,18 +4,20 @@ import base64
 import io
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import rasterio
 
-from uhiscale.raster.layer import Band
+from uhiscale.raster.layer import Band, Category
 from uhiscale.report.findings import MapFigure
 
 _LONGEST_SIDE = 1200
-_MOST_KEYED = 40
 _TRANSPARENT = 255
 # Kelvin are differences, and are drawn about 0.
 _PALETTES = {"°C": "inferno", "K": "RdBu_r"}
+
+_Keyed = tuple[np.ndarray, list[str], list[str]]
 
 
 def draw_map(path: Path, band: Band, title: str, file: str, index: int) -> MapFigure:
@@ -23,31 +25,43 @@ def draw_map(path: Path, band: Band, title: str, file: str, index: int) -> MapFi
     from PIL import Image
 
     with rasterio.open(path) as source:
-        width_m, height_m = source.width * source.res[0], source.height * source.res[1]
-        pixel_m = max(max(width_m, height_m) / _LONGEST_SIDE, min(source.res))
-        shape = math.ceil(height_m / pixel_m), math.ceil(width_m / pixel_m)
+        width, height = source.width * source.res[0], source.height * source.res[1]
+        pixel = max(max(width, height) / _LONGEST_SIDE, min(source.res))
+        shape = math.ceil(height / pixel - 1e-6), math.ceil(width / pixel - 1e-6)
         values = source.read(index + 1, out_shape=shape, masked=True)
+        corners = [
+            source.transform @ own for own in ((0, 0), (source.width, 0), (0, source.height))
+        ]
+        crs = source.crs.to_wkt()
     valid = values.compressed()
-    places, colours, key = (
-        _classes(valid, band) if band.holds_classes else _scale(valid, band.units)
-    )
+    places, names, colours = _classes(valid, band) if band.holds_classes else _scale(valid, band)
+    colours = _told_apart(colours)
     pixels = np.full(shape, _TRANSPARENT, np.uint8)
     pixels[~np.ma.getmaskarray(values)] = places
-    image, png = Image.fromarray(pixels), io.BytesIO()
+    image = Image.fromarray(pixels)
     image.putpalette(b"".join(bytes.fromhex(colour[1:]) for colour in colours).ljust(768, b"\0"))
-    image.save(png, "PNG", transparency=_TRANSPARENT, compress_level=3)
     return MapFigure(
         title=title,
         file=file,
-        png_base64=base64.b64encode(png.getvalue()).decode(),
-        width_m=width_m,
-        key=key,
+        png_base64=_encoded(image),
+        corners=corners,
+        crs=crs,
+        key=list(zip(names, colours, strict=True)),
         is_scale=not band.holds_classes,
         units=band.units if band.units != "1" else "",
     )
 
 
-def _palette(name: str, count: int) -> list[str]:
+def shrunk(figure: MapFigure, factor: float) -> MapFigure:
+    from PIL import Image
+
+    image = Image.open(io.BytesIO(base64.b64decode(figure.png_base64)))
+    size = math.ceil(image.width * factor), math.ceil(image.height * factor)
+    smaller = image.resize(size, Image.Resampling.NEAREST)
+    return figure.model_copy(update={"png_base64": _encoded(smaller)})
+
+
+def palette(name: str, count: int) -> list[str]:
     from matplotlib import colormaps
 
     return [
@@ -56,26 +70,50 @@ def _palette(name: str, count: int) -> list[str]:
     ]
 
 
-def _classes(values: np.ndarray, band: Band) -> tuple[np.ndarray, list[str], list[tuple[str, str]]]:
+def _encoded(image: Any) -> str:
+    png = io.BytesIO()
+    image.save(png, "PNG", transparency=_TRANSPARENT, compress_level=3)
+    return base64.b64encode(png.getvalue()).decode()
+
+
+def _classes(values: np.ndarray, band: Band) -> _Keyed:
     codes, places = np.unique(values.astype(int), return_inverse=True)
     known = {category.code: category for category in band.legend}
-    own = [known[code].colour if code in known else None for code in codes]
-    spare = [] if all(own) else _palette("tab20", 20)
-    colours = [colour or spare[place % len(spare)] for place, colour in enumerate(own)]
-    names = [known[code].name if code in known else str(code) for code in codes]
-    key = list(zip(names, colours, strict=True))[:_MOST_KEYED]
-    return places % _TRANSPARENT, colours[:_TRANSPARENT], key
+    shown = [known.get(code, Category(code, str(code))) for code in codes[:_TRANSPARENT]]
+    spare = [] if all(own.colour for own in shown) else palette("tab20", 20)
+    colours = [own.colour or spare[place % len(spare)] for place, own in enumerate(shown)]
+    names = [own.name for own in shown]
+    if len(codes) > len(shown):
+        names[-1] += " and above"
+    return np.minimum(places, _TRANSPARENT - 1), names, colours
 
 
-def _scale(values: np.ndarray, units: str) -> tuple[np.ndarray, list[str], list[tuple[str, str]]]:
-    low, high = np.percentile(values, [1, 99]) if values.size else (0, 1)
-    palette = _PALETTES.get(units.partition("/")[0], "viridis")
-    if palette == "RdBu_r":
+def _scale(values: np.ndarray, band: Band) -> _Keyed:
+    finite, name = (
+        values[np.isfinite(values)],
+        _PALETTES.get(band.units.partition("/")[0], "viridis"),
+    )
+    low, high = np.percentile(finite, [1, 99]) if finite.size else (0, 1)
+    if low == high:
+        low, high = finite.min(), finite.max()
+    if name == "RdBu_r":
         high = max(abs(low), abs(high)) or 1
         low = -high
-    high = high if high > low else low + 1
-    colours = _palette(palette, _TRANSPARENT)
-    places = np.clip((values - low) / (high - low), 0, 1) * (_TRANSPARENT - 1)
-    marks = np.linspace(0, 1, 5)
-    key = [(f"{low + m * (high - low):.3g}", colours[round(m * (_TRANSPARENT - 1))]) for m in marks]
-    return places, colours, key
+    marks, step = np.linspace(low, high if high > low else low + 1, _TRANSPARENT, retstep=True)
+    decimals = 0 if band.small else max(-math.floor(math.log10(step) + 0.5), 0)
+    names = [f"{mark:z,.{decimals}f}" for mark in marks]
+    names[0] = "≤ " * bool(np.any(values < low)) + names[0]
+    names[-1] = "≥ " * bool(np.any(values > marks[-1])) + names[-1]
+    places = np.rint(np.clip((values - low) / step, 0, _TRANSPARENT - 1))
+    return places, names, palette(name, _TRANSPARENT)
+
+
+def _told_apart(colours: list[str]) -> list[str]:
+    """The viewer reads a value from its colour, so a repeated one is moved by a shade."""
+    taken: dict[int, None] = {}
+    for colour in colours:
+        shades = (
+            int(colour[1:], 16) ^ (n & 7 | (n >> 3 & 7) << 8 | n >> 6 << 16) for n in range(256)
+        )
+        taken[next(shade for shade in shades if shade not in taken)] = None
+    return [f"#{shade:06x}" for shade in taken]

@@ -42,7 +42,9 @@ def join_csv(parts: Iterable[Path], path: Path) -> None:
                 shutil.copyfileobj(rows, file)
 
 
-def write_geopackage(columns: Columns, shapes: np.ndarray, crs: str, path: Path) -> None:
+def write_geopackage(
+    columns: Columns, shapes: np.ndarray, crs: str, path: Path, geometry_type: str = "MultiPolygon"
+) -> None:
     import pyogrio.errors
     import pyogrio.raw
     import shapely
@@ -57,8 +59,8 @@ def write_geopackage(columns: Columns, shapes: np.ndarray, crs: str, path: Path)
                 [np.asarray(own) for own in columns.values()],
                 list(columns),
                 layer=path.stem,
-                geometry_type="MultiPolygon",
-                promote_to_multi=True,
+                geometry_type=geometry_type,
+                promote_to_multi=geometry_type.startswith("Multi"),
                 crs=crs,
             )
             named.rename(draft)

@@ -85,7 +85,10 @@ class Execution:
 
         if (results := self.folder.begin(step)) and step.plan.work:
             client, cores = self.cluster.client, self.cluster.cores
-            supervision.set(Supervision(client, cores, progress, results.scratch, self._watch))
+            peaks = {0}
+            supervision.set(
+                Supervision(client, cores, progress, results.scratch, self._watch, peaks.add)
+            )
             try:
                 step.plan.work(results)
             except KilledWorker as error:
@@ -94,5 +97,5 @@ class Execution:
                     "memory (or use fewer, with --workers), or give their jobs a longer walltime."
                 ) from error
             seconds = {"total": round(time.monotonic() - began, 3), **seconds}
-            self.folder.finish(step, results, seconds)
+            self.folder.finish(step, results, seconds, max(peaks))
         self.folder.publish(step)

@@ -9,7 +9,7 @@ from pydantic import Field
 from uhiscale.config.lcz import Training
 from uhiscale.config.settings import InputPath
 from uhiscale.lcz.classifier import Recipe, Trainer
-from uhiscale.lcz.legend import parse_lcz
+from uhiscale.lcz.legend import SOURCES, parse_lcz
 from uhiscale.lcz.quality import check_areas, describe_areas
 from uhiscale.raster.focal import radius_in_cells
 from uhiscale.report.findings import Findings
@@ -19,6 +19,8 @@ from uhiscale.study.step import Context, Plan, ReadsFiles, Step
 
 
 class TrainsLcz(ReadsFiles, Training, Step):
+    cites = SOURCES
+
     training: InputPath = Field(description="Polygons in KML, KMZ or a vector file, or a raster.")
     class_field: str | None = Field(None, description="The attribute that holds the class.")
     training_layer: str | None = Field(None, description="The layer of a file that has several.")

@@ -33,6 +33,8 @@ class Record(BaseModel):
     files: dict[str, int]
     findings: Findings
     seconds: dict[str, float]
+    # The most that a worker held during any of its tasks.
+    worker_bytes: int = 0
 
 
 class OutputFolder:
@@ -101,7 +103,9 @@ class OutputFolder:
         results.folder.mkdir(parents=True, exist_ok=True)
         return results
 
-    def finish(self, step: PlannedStep, results: Results, seconds: dict[str, float]) -> None:
+    def finish(
+        self, step: PlannedStep, results: Results, seconds: dict[str, float], worker_bytes: int
+    ) -> None:
         made = [*results.folder.glob("*.tif"), *results.folder.glob("*/*")]
         files = {
             path.relative_to(results.folder).as_posix(): _size(path)
@@ -109,7 +113,11 @@ class OutputFolder:
             if not path.name.endswith(UNFINISHED)
         }
         record = Record(
-            fingerprint=step.fingerprint, files=files, findings=results.findings, seconds=seconds
+            fingerprint=step.fingerprint,
+            files=files,
+            findings=results.findings,
+            seconds=seconds,
+            worker_bytes=worker_bytes,
         )
         write_text(self._work(step) / "record.json", record.model_dump_json())
 

@@ -32,6 +32,7 @@ def provenance(planned: PlannedStudy, records: Mapping[str, Record], run: dict[s
             "warnings": findings.warnings,
             "outputs": list(record.files) if record else [],
             "seconds": record.seconds if record else {},
+            "worker_bytes": record.worker_bytes if record else 0,
         }
     document = {
         "format": FORMAT_VERSION,

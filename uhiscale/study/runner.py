@@ -11,7 +11,6 @@ from uhiscale.cluster.choosing import open_cluster
 from uhiscale.cluster.site import read_site
 from uhiscale.config.documents import read_document
 from uhiscale.errors import UhiscaleError
-from uhiscale.raster.grid import describe
 from uhiscale.raster.tasks import current_client
 from uhiscale.report.page import Section, render_report
 from uhiscale.sources.paths import PathLike
@@ -105,8 +104,7 @@ def run_planned(
 
         records = {s.name: record for s in planned.steps if (record := folder.finished(s))}
         sections = [_section(step, records.get(step.name), display) for step in planned.steps]
-        grid = describe(planned.area.grid)
-        folder.write(REPORT, render_report(planned.study.title, grid, sections))
+        folder.write(REPORT, render_report(planned.study.title, planned.area.grid, sections))
         facts = {"seconds": round(time.monotonic() - began, 3), "computed": pending, "cores": cores}
         folder.write(PROVENANCE, provenance(planned, records, {**facts, "job": status.job}))
     return sections
@@ -159,11 +157,18 @@ def _compute(
 
 
 def _section(step: PlannedStep, record: Record | None, display: Reporter) -> Section:
+    kind = step.step
+    section = Section(
+        step.name, kind.do, step.plan.findings, str(kind.__doc__), kind.chosen(), kind.cites
+    )
     if record is None:
-        return Section(step.name, step.step.do, step.plan.findings, None)
+        return section
     findings = step.plan.findings + record.findings
     for warning in findings.warnings[len(step.plan.findings.warnings) :]:
         display.say(f"{step.name}: warning: {warning}")
-    return Section(
-        step.name, step.step.do, findings, record.seconds["total"], record.findings.summary
+    return section._replace(
+        findings=findings,
+        results=record.findings.summary,
+        seconds=record.seconds["total"],
+        worker_bytes=record.worker_bytes,
     )

@@ -1,5 +1,6 @@
 """What a kind of step is: its settings, and how it plans its work."""
 
+import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -106,6 +107,13 @@ class Step(Settings, ABC):
     do: ClassVar[str]
     # Raised when the same settings and inputs would give another result.
     algorithm_version: ClassVar[int] = 1
+    # The publications behind its method and data, for the report.
+    cites: ClassVar[Sequence[str]] = ()
+
+    def chosen(self) -> dict[str, str]:
+        """The settings that the study gives, for a reader. Files go by name, not by path."""
+        given = self.model_dump(exclude_unset=True)
+        return {name: textwrap.shorten(_in_words(value), 300) for name, value in given.items()}
 
     def inputs(self) -> Sequence[str]:
         """The steps that this one reads."""
@@ -138,3 +146,11 @@ class LayerStep(Step):
             plan.written, plan.values_per_cell = layer.bands, 4 * len(layer.bands)
             plan.work = lambda results: results.maps({"": context.clipped(results.store(layer))})
         return plan
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, Mapping):
+        return "; ".join(f"{name}: {_in_words(own)}" for name, own in value.items())
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_in_words, value))
+    return value.name if isinstance(value, Path) else str(value)
