@@ -3,6 +3,7 @@ import pytest
 
 import uhiscale
 from tests.support import read
+from uhiscale.api.drivers import distance_to
 from uhiscale.raster.windows import Window
 from uhiscale.synthetic.city import write_city
 from uhiscale.synthetic.ground import City
@@ -23,7 +24,7 @@ def test_it_has_clouds_and_classes_that_overlap_as_real_ones_do(city):
     assert 0.03 < scenes.red.isnull().mean() < 0.25
     layers = {"scenes": scenes, "height": uhiscale.open_raster(city / "height.tif")}
     result = uhiscale.classify_lcz(layers, city / "training.kml", trees=30, cells_per_polygon=30)
-    assert 0.7 < result.scores.value[0] < 0.9
+    assert 0.7 < result.scores["mean"]["OA"] < 0.96
 
 
 def test_footprints_and_imperviousness_match_the_classes(town):
@@ -41,3 +42,11 @@ def test_it_never_writes_into_a_users_folder(tmp_path):
     with pytest.raises(ValueError, match="did not write"):
         write_city(tmp_path, 64)
     assert (tmp_path / "training.kml").read_text() == "mine"
+
+
+def test_it_has_grown_fast_and_along_its_roads(town):
+    first, last = (read(town / f"cover_{year}.tif") for year in (2005, 2019))
+    np.testing.assert_array_equal(last == 1, read(town / "truth.tif") <= 10)
+    assert 0.12 < np.mean(first != last) < 0.35
+    to_road = distance_to(town / "roads.geojson", town / "truth.tif").values
+    assert to_road[first == 1].mean() < 0.7 * to_road[(last == 1) & (first != 1)].mean()

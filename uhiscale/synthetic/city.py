@@ -8,17 +8,17 @@ from uhiscale.atomic import write_text
 from uhiscale.errors import UhiscaleError
 from uhiscale.raster.tasks import map_on_threads
 from uhiscale.synthetic.ground import City
-from uhiscale.synthetic.rasters import write_impervious, write_truth_and_height
+from uhiscale.synthetic.rasters import write_ground, write_impervious
 from uhiscale.synthetic.scenes import OVERPASSES, write_scene
-from uhiscale.synthetic.vectors import write_areas, write_footprints
+from uhiscale.synthetic.vectors import write_areas, write_footprints, write_land
 
 SMALLEST, LARGEST = 64, 40_000
 # Raised when the same size and seed would give other files.
-_VERSION = 1
+_VERSION = 2
 
 
 def write_city(folder: Path, size: int, seed: int = 0, *, footprints: bool = True) -> City:
-    """Write scenes, training areas, footprints and rasters, unless the folder already has them."""
+    """Write scenes, training areas, footprints, roads and rasters, unless the folder has them."""
     if not SMALLEST <= size <= LARGEST:
         raise UhiscaleError(
             f"A synthetic city is {SMALLEST} to {LARGEST:,} cells across, not {size}."
@@ -34,8 +34,9 @@ def write_city(folder: Path, size: int, seed: int = 0, *, footprints: bool = Tru
         jobs = [partial(write_scene, city, overpass, folder / "scenes") for overpass in OVERPASSES]
         writers = [write_footprints] * footprints + [
             write_impervious,
-            write_truth_and_height,
+            write_ground,
             write_areas,
+            write_land,
         ]
         map_on_threads(
             lambda job: job(), jobs + [partial(write, city, folder) for write in writers]

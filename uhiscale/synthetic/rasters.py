@@ -13,6 +13,7 @@ from uhiscale.raster.align import align
 from uhiscale.raster.layer import Band, Layer
 from uhiscale.raster.windows import CHUNK, Window
 from uhiscale.synthetic.ground import City, axes
+from uhiscale.synthetic.history import YEARS, land_history
 
 _NLCD_BACKGROUND = 127
 
@@ -46,14 +47,17 @@ def write_planes(
                 file.write(plane.astype(dtype), 1, window=tile.ranges)
 
 
-def write_truth_and_height(city: City, folder: Path) -> None:
+def write_ground(city: City, folder: Path) -> None:
+    """The true zones, building heights, elevation, and the cover in each of its years."""
+
     def planes(tile: Window) -> np.ndarray:
         ground = city.ground(tile)
-        return np.array([ground.lcz, np.round(ground.height)])
+        history = land_history(city, tile, ground.lcz)
+        return np.array([ground.lcz, np.round(ground.height), *history])
 
-    write_planes(
-        city.grid, [folder / "truth.tif", folder / "height.tif"], "uint8", [0, None], planes
-    )
+    names = ["truth", "height", "elevation", *(f"cover_{year}" for year in YEARS)]
+    paths, nodata = [folder / f"{name}.tif" for name in names], [0, None, None, *[0] * len(YEARS)]
+    write_planes(city.grid, paths, "uint8", nodata, planes)
 
 
 def write_impervious(city: City, folder: Path) -> None:

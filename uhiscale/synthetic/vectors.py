@@ -1,20 +1,25 @@
-"""The synthetic city's training areas and building footprints."""
+"""The synthetic city's samples, roads, catchments and building footprints."""
 
+import json
 import math
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 import shapely
 
-from uhiscale.atomic import replacing
+from uhiscale.atomic import replacing, write_text
 from uhiscale.lcz.legend import SYMBOLS
 from uhiscale.raster.grid import WGS84, transformed
 from uhiscale.raster.windows import CHUNK, Window
 from uhiscale.synthetic.ground import City, axes
+from uhiscale.synthetic.history import COVER_NAMES, COVER_OF_ZONE, roads
 
 # As many as the Austin study had. In a large city they label about 250,000 cells, as it did.
 MOST_POLYGONS = 411
+_MOST_POINTS = 600
 _RADIUS_IN_DISTRICTS = 0.358
 
 
@@ -70,6 +75,36 @@ def _write_kml(city: City, lcz: np.ndarray, centres: np.ndarray, path: Path) -> 
     ElementTree.indent(root)
     with replacing(path) as draft:
         ElementTree.ElementTree(root).write(draft, encoding="UTF-8", xml_declaration=True)
+
+
+def write_land(city: City, folder: Path) -> None:
+    """Roads, four catchments, and two sets of points labelled with the latest cover."""
+    half, block = city.size / 2, Window(0, 0, *(city.size // city.district_cells,) * 2)
+    quarters = [shapely.box(x, y, x + half, y + half) for y in (0, half) for x in (0, half)]
+    corners = ["north-west", "north-east", "south-west", "south-east"]
+    _write_geojson(city, folder / "catchments.geojson", quarters, "name", corners)
+    lines = [shapely.LineString(own[:, ::-1]) for own in roads(city)]
+    _write_geojson(city, folder / "roads.geojson", lines, "road", range(1, len(lines) + 1))
+    districts = city.districts(block)
+    points = shapely.points(districts.centres.reshape(2, -1).T[:, ::-1])
+    names = np.array([COVER_NAMES[code] for code in COVER_OF_ZONE[districts.lcz.ravel()]])
+    shuffled = np.argsort(city.noise("cover samples", *axes(block)).ravel())[: 2 * _MOST_POINTS]
+    for name, own in (("training", shuffled[::2]), ("validation", shuffled[1::2])):
+        _write_geojson(
+            city, folder / f"cover_{name}.geojson", points[own], "class", names[own].tolist()
+        )
+
+
+def _write_geojson(city: City, path: Path, shapes: Any, field: str, values: Iterable[Any]) -> None:
+    def in_degrees(cells: np.ndarray) -> np.ndarray:
+        points = transformed(city.grid.affine @ tuple(cells.T), city.grid.crs, WGS84)
+        return np.column_stack(points).round(7)
+
+    features = [
+        {"type": "Feature", "properties": {field: value}, "geometry": shape.__geo_interface__}
+        for shape, value in zip(shapely.transform(shapes, in_degrees), values, strict=True)
+    ]
+    write_text(path, json.dumps({"type": "FeatureCollection", "features": features}))
 
 
 def write_footprints(city: City, folder: Path) -> None:
