@@ -1,0 +1,159 @@
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+import yaml
+
+import uhiscale
+from tests.support import array, cli, read, study, tif, vector
+from uhiscale.api.drivers import distance_to
+from uhiscale.api.landchange import land_change
+from uhiscale.study.runner import plan_file
+from uhiscale.study.templates import template
+
+QUICK = {"members": ["glm", "rf"], "cells": 600}
+NAMES = {1: "built", 2: "cropland", 3: "woodland", 4: "scrub", 5: "water"}
+
+
+def opened(folder, **files):
+    return {
+        key: uhiscale.open_raster(folder / f"{name}.tif").compute() for key, name in files.items()
+    }
+
+
+@pytest.fixture(scope="module")
+def covers(town):
+    return {y: uhiscale.open_raster(town / f"cover_{y}.tif").compute() for y in (2005, 2012, 2019)}
+
+
+def steps(town, **settings):
+    maps = {
+        f"y{y}": {"do": "raster", "path": str(town / f"cover_{y}.tif")} for y in (2005, 2012, 2019)
+    }
+    own = {"do": "land-change", "covers": {2005: "y2005", 2012: "y2012"}, "to": 2019, **QUICK}
+    return {**maps, "future": {**own, **settings}}
+
+
+def test_a_fast_growing_city_is_forecast_well_and_its_last_map_only_scores(town, covers):
+    drivers = opened(town, elevation="elevation")
+    scored = land_change(covers, 2019, drivers, **QUICK)
+    blind = land_change({**covers, 2019: covers[2019] * 0 + 9}, 2019, drivers, **QUICK)
+    np.testing.assert_array_equal(scored.cover, blind.cover)
+    merit = scored.validation.loc[1].figure_of_merit
+    assert merit["model"] > merit["neighbourhood only"] > 2 * merit["random"]
+    for year in (2015, 2019):
+        cells = np.bincount(scored.in_year(year).values.astype(int).ravel())[1:]
+        np.testing.assert_allclose(cells * 0.0009, scored.areas[str(year)])
+
+
+def test_plum_island_beats_the_simple_rules(data):
+    folder = data / "plum-island"
+    maps = {y: opened(folder, own=f"lu_{y}")["own"] for y in (1985, 1991, 1999)}
+    result = land_change(maps, 1999, opened(folder, slope="slope"), members="glm")
+    merit = result.validation.loc[1].figure_of_merit
+    assert merit["model"] > merit["neighbourhood only"] > merit["random"] > merit["no change"] == 0
+
+
+def test_one_map_with_demand_and_suitability_of_ones_own(covers):
+    start = covers[2012]
+    east, built = start.copy(data=np.indices(start.shape)[1] ** 4.0), int((start == 1).sum())
+    demand = pd.DataFrame({"year": [2020], "1": [built + 500]})
+    result = land_change(
+        {2012: start}, 2020, suitability={1: east}, demand=demand, demand_units="cells"
+    )
+    changed = np.nonzero(result.cover.values != start.values)
+    assert len(changed[1]) == 500
+    assert changed[1].mean() > 150
+
+
+def test_maps_that_do_not_differ_forecast_no_change_and_say_so():
+    same = array(np.arange(100).reshape(10, 10) % 3)
+    with pytest.warns(UserWarning, match="moves no cell"):
+        result = land_change({2000: same, 2010: same}, 2020, runs=2)
+    np.testing.assert_array_equal(result.cover, same)
+    assert result.probability.max() == 0
+
+
+def test_a_study_with_protection_seeds_and_validation_equals_the_function(
+    town, covers, tmp_path, client
+):
+    west, south, _, north = covers[2012].rio.bounds()
+    parks = vector(tmp_path / "parks.gpkg", [shapely.box(west, south, west + 1500, north)])
+    settings = {
+        "protected": str(parks),
+        "forbidden": "woodland > cropland",
+        "names": NAMES,
+        "runs": 2,
+    }
+    own = steps(town, **settings, save_years=2015, covers={y: f"y{y}" for y in covers})
+    own["again"] = {
+        "do": "validate-change",
+        "start": "y2012",
+        "observed": "y2019",
+        "simulated": "future",
+    }
+    output = uhiscale.run(study(tmp_path, own), client=client)
+    future, start = read(output / "future.tif"), covers[2012].values
+    expected = land_change(covers, 2019, **settings, **QUICK)
+    np.testing.assert_array_equal(future, expected.cover)
+    np.testing.assert_array_equal(read(output / "future/cover_2015.tif"), expected.in_year(2015))
+    np.testing.assert_array_equal(read(output / "future/probability.tif"), expected.probability)
+    assert set(np.unique(expected.probability)) == {0, 0.5, 1}
+    np.testing.assert_array_equal(future[:, :50], start[:, :50])
+    assert not np.any((start == 3) & (future == 2))
+    assert pd.read_csv(output / "future/areas.csv").columns[2:].tolist() == [
+        "2005",
+        "2012",
+        "2015",
+        "2019",
+    ]
+    tables = [pd.read_csv(output / step / "validation.csv") for step in ("future", "again")]
+    assert tables[0].hits[0] == tables[1].hits[0] == np.sum(read(output / "again.tif") == 1)
+
+
+def test_the_jinjing_template_with_its_ensemble_driving_the_automaton(town, tmp_path, client):
+    own = yaml.safe_load(template("jinjing").replace("city/", f"{town}/"))["steps"]
+    own["suitability"] |= {"members": ["glm", "cta"], "cells": 300}
+    own["forecast"] |= {"suitability": "suitability", **QUICK}
+    output = uhiscale.run(study(tmp_path, own), client=client)
+    assert pd.read_csv(output / "suitability/scores.csv").zone.nunique() == 5
+    given = uhiscale.open_raster(output / "suitability.tif").sel(band="suitability 2")
+    used = uhiscale.open_raster(output / "forecast/suitability.tif").sel(band="suitability 2")
+    np.testing.assert_array_equal(given, used)
+    assert "Importance of drivers" in (output / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"to": 2010}, "must be from before 2010"),
+        ({"covers": {2012: "y2012"}}, "two earlier years, or of one and a `demand`"),
+        ({"areas": {2019: {1: None}}}, "class 1 in 2019 is blank"),
+        ({"areas": {2019: {1: 30}}, "forbidden": "any > 1"}, "class 1 would lack"),
+        ({"forbidden": "1-2"}, "no transition"),
+        ({"names": {1: "built"}}, r"cover_2005\.tif has the code 2 in [\d,]+ cells"),
+        ({"suitability": "y2019"}, "which class each suitability is for"),
+        ({"protected": "mask.tif"}, r"mask\.tif has the codes 1 \([\d,]+ cells\), 2"),
+        ({"learn": "presence"}, "takes `drivers`"),
+        (
+            {"covers": {2005: "y2005", 2012: "y2012", 2019: "y2019"}, "drivers": "y2019"},
+            "may not teach",
+        ),
+    ],
+)
+def test_planning_finds_the_fault(town, covers, tmp_path, settings, message):
+    tif(tmp_path / "mask.tif", np.eye(208, dtype=np.uint8) + 1, covers[2012].odc.geobox)
+    with pytest.raises(ValueError, match=message):
+        plan_file(study(tmp_path, steps(town, **settings)), None, None)
+
+
+def test_the_command_on_worker_processes(town, covers, tmp_path):
+    maps = [f"{year}={town}/cover_{year}.tif" for year in (2012, 2005)]
+    assert "has no year" in cli("land-change", "a.tif", "--to", 2030, "-o", tmp_path, ok=False)
+    options = "--driver", town / "roads.geojson", "--members", "rf", "--forbid", "3>2"
+    said = cli("land-change", *maps, "--to", 2022, *options, "--workers", 2, "-o", tmp_path)
+    roads = {"roads": distance_to(town / "roads.geojson", covers[2012])}
+    past = {year: covers[year] for year in (2005, 2012)}
+    expected = land_change(past, 2022, roads, members="rf", forbidden="3>2")
+    np.testing.assert_array_equal(read(tmp_path / "land-change.tif"), expected.cover)
+    assert "From 2012 to 2022" in said

@@ -1,0 +1,289 @@
+"""Suitability, forecasts and their validation, for xarray land cover."""
+
+import math
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import dask
+import pandas as pd
+import xarray as xr
+from odc.geo.geobox import GeoBox
+
+from uhiscale.api.deferring import deferred, shelf_for
+from uhiscale.api.drivers import one_plane
+from uhiscale.api.landscape import _zones as zones_on
+from uhiscale.api.layers import Layers, as_a_step_gives_it
+from uhiscale.api.reading import listed
+from uhiscale.errors import UhiscaleError
+from uhiscale.landchange import automaton, validation
+from uhiscale.landchange.covers import called, codes_of, cover_band, cross, place_of
+from uhiscale.landchange.demand import stated_demand
+from uhiscale.landchange.demand_table import Wanted, in_cells, read_demand
+from uhiscale.landchange.drivers import Drivers
+from uhiscale.landchange.ensemble import Recipe
+from uhiscale.landchange.forecast import RECIPE, Settings, by_class, forecast
+from uhiscale.landchange.markov import rescaled, transition_matrix
+from uhiscale.landchange.outlook import checked_legend, look_ahead
+from uhiscale.landchange.protection import Protected, masks_of
+from uhiscale.landchange.suitability import fit_suitability, targets_in
+from uhiscale.raster.align import align
+from uhiscale.raster.arrays import ArrayLayer, attributes_of, coordinates_of, data_of, to_xarray
+from uhiscale.raster.grid import cell_size, metres, overlap_of
+from uhiscale.raster.layer import Layer, Stack
+from uhiscale.raster.tasks import on_threads
+from uhiscale.sources.paths import one_path
+
+Covers = Mapping[int, xr.DataArray]
+
+
+class SuitabilityResult(NamedTuple):
+    """The maps have a `class` dimension. `contrast` is the best model less the worst."""
+
+    maps: xr.DataArray
+    contrast: xr.DataArray | None
+    scores: pd.DataFrame
+    importance: pd.DataFrame
+    histograms: pd.DataFrame
+
+
+class ForecastResult(NamedTuple):
+    """What was not asked for or not learnt is None."""
+
+    # In the year forecast, and in any year on the way.
+    cover: xr.DataArray
+    in_year: Callable[[int], xr.DataArray]
+    # Of change, over the runs, and each run's map along `run`.
+    probability: xr.DataArray | None
+    runs: xr.DataArray | None
+    suitability: xr.DataArray | None
+    areas: pd.DataFrame
+    scores: pd.DataFrame | None
+    importance: pd.DataFrame | None
+    validation: pd.DataFrame | None
+
+
+def transitions(
+    before: xr.DataArray, after: xr.DataArray, intervals: float | None = None
+) -> pd.DataFrame:
+    """Cells from each class (rows) to each, or their probabilities over so many `intervals`."""
+    crossing = cross(_covers([after, before])[::-1])
+    codes = codes_of(checked_legend(crossing, 2, {}))
+    table = crossing.table((0, 1), codes, codes)
+    if intervals is not None:
+        if not 0 <= intervals < math.inf:
+            raise UhiscaleError(f"`intervals` must be 0 or more, not {intervals}.")
+        table = rescaled(transition_matrix(table), intervals)
+    return pd.DataFrame(table, pd.Index(codes, name="from"), pd.Index(codes, name="to"))
+
+
+def suitability(
+    cover: xr.DataArray,
+    drivers: Layers,
+    classes: Any = None,
+    *,
+    before: xr.DataArray | None = None,
+    sources: Any = None,
+    zones: Any = None,
+    zone_field: str | None = None,
+    block_m: float | str | None = None,
+    **settings: Any,
+) -> SuitabilityResult:
+    """Where `classes` are in `cover` or, with `before`, where they gained from `sources`.
+
+    The other settings are the `suitability` step's.
+    """
+    recipe = Recipe(block_m=metres(block_m) if block_m else None, **settings)
+    layers = _covers([cover] if before is None else [cover, before])[::-1]
+    crossing, grid = cross(layers), layers[0].grid
+    legend = checked_legend(crossing, len(layers), {})
+    wanted, origins = ([place_of(own, legend) for own in listed(w)] for w in (classes, sources))
+    targets = targets_in(crossing, legend, wanted, origins)
+    if not drivers:
+        raise UhiscaleError('Give the drivers by name, as in {"slope": slope}.')
+    seen = Drivers.of(_drivers(drivers, grid), grid)
+    models = fit_suitability(
+        seen, layers[0], layers[-1], targets, recipe, zones_on(zones, layers[-1], zone_field)
+    )
+    _warn(models.warnings())
+    lazy, contrast = _any_lazy(cover, before, drivers), models.contrast(seen, layers[0])
+    scored = [e.target.category.code for e in models.regional if e.fitted.assessment]
+    return SuitabilityResult(
+        _along("class", [own.category.code for own in targets], models.map(seen, layers[0]), lazy),
+        _along("class", scored, contrast, lazy) if contrast else None,
+        *map(pd.DataFrame, (models.scores(), models.importance(), models.histograms())),
+    )
+
+
+def land_change(
+    covers: Covers,
+    to: int,
+    drivers: Layers | None = None,
+    *,
+    suitability: Any = None,
+    demand: Any = None,
+    demand_units: str = "km2",
+    protected: Any = None,
+    protected_codes: Any = None,
+    forbidden: str | Sequence[str] = (),
+    names: Mapping[int, str] | None = None,
+    learn: str | None = None,
+    neighbourhoods: Sequence[float | str] = (),
+    new_patches: float | None = None,
+    update_every: int | None = None,
+    runs: int = 0,
+    randomness: float = Settings.randomness,
+    **models: Any,
+) -> ForecastResult:
+    """The cover in the year `to`, from maps by year. The settings are the `land-change` step's.
+
+    A map of that year is only used to validate. Models are fitted and the automaton is run at
+    once; maps of lazy inputs are then read lazily.
+    """
+    if not isinstance(covers, Mapping) or not all(str(year).isdigit() for year in [*covers, to]):
+        raise UhiscaleError("Give the maps by whole year, as in {2010: early, 2017: late}.")
+    to, arrays = int(to), {int(year): own for year, own in covers.items()}
+    # The latest map before the forecast gives the grid.
+    order = sorted(arrays, key=lambda year: (year >= to, -year))
+    layers = dict(zip(order, _covers([arrays[year] for year in order]), strict=True))
+    sizes, lazy = list(map(metres, listed(neighbourhoods))), _any_lazy(arrays, drivers, suitability)
+    recipe, shelf = replace(RECIPE, **models), shelf_for(lazy)
+    settings = Settings(learn, recipe, sizes, new_patches, update_every, runs, randomness)
+    with on_threads():
+        start = layers[order[0]]
+        wanted = None if demand is None else _wanted(demand, demand_units, start.grid)
+        held = _protected(protected, protected_codes, start)
+        outlook = look_ahead(layers, to, wanted, listed(forbidden), held, names)
+        named = _drivers(drivers or {}, start.grid)
+        made = forecast(outlook, named, settings, shelf, _suitability(suitability))
+        scored = made.validate(layers[to], shelf) if to in layers else None
+    _warn(outlook.warnings + (made.models.warnings() if made.models else []))
+    ends = [own.cover() for own in made.runs]
+    gaining = [outlook.land.legend[place].code for place in outlook.demand.gaining]
+    return ForecastResult(
+        to_xarray(made.simulation.cover(), lazy=lazy),
+        lambda year: to_xarray(made.simulation.cover(year), lazy=lazy),
+        to_xarray(automaton.ChangeProbability(made.runs).select([0]), lazy=lazy) if runs else None,
+        _along("run", range(1, runs + 1), Stack(ends), lazy) if runs else None,
+        _along("class", gaining, made.suitability, lazy) if made.suitability else None,
+        pd.DataFrame(outlook.areas()).set_index("class"),
+        made.models and pd.DataFrame(made.models.scores()),
+        made.models and pd.DataFrame(made.models.importance()),
+        scored and _validation_frame(scored),
+    )
+
+
+def simulate(
+    cover: xr.DataArray,
+    suitability: Any,
+    flows: pd.DataFrame,
+    steps: int = 1,
+    *,
+    protected: Any = None,
+    new_patches: float = automaton.Rule.new_patches,
+    randomness: float = 0.0,
+    seed: int = 0,
+) -> xr.DataArray:
+    """The automaton alone: move `flows` cells from each class (rows) to each, in some `steps`.
+
+    `suitability` gives an array for each class that gains, by code or along a `class` dimension.
+    None is the same everywhere.
+    """
+    [layer], rule = _covers([cover]), automaton.Rule(new_patches, randomness, seed)
+    rows, columns = (list(map(int, own)) for own in flows.axes)
+    demand = stated_demand(flows.to_numpy(float), rows, columns, steps)
+    given, lazy = (
+        by_class(_suitability(suitability) or {}, demand.legend),
+        _any_lazy(cover, suitability),
+    )
+    stack = None
+    if suitability is not None and demand.gaining:
+        if lacking := [place for place in demand.gaining if place not in given]:
+            raise UhiscaleError(f"There is no suitability for {called(demand.legend[lacking[0]])}.")
+        stack = Stack([align(given[place], layer.grid) for place in demand.gaining])
+    held, shelf = _protected(protected, None, layer), shelf_for(lazy)
+    has_all = set(codes_of(demand.legend)) <= set(codes_of(layer.bands[0].legend))
+    return deferred(
+        lambda: automaton.simulate(layer, stack, demand, rule, shelf, held).cover(),
+        layer.grid,
+        layer.bands[0].renamed("cover") if has_all else cover_band("cover", ()),
+        lazy=lazy,
+    )
+
+
+def validate_change(
+    start: xr.DataArray,
+    observed: xr.DataArray,
+    simulated: xr.DataArray,
+    years: int = validation.USUAL_YEARS,
+    *,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """The figure of merit and its parts by rule and resolution, and the two disagreements."""
+    shelf = shelf_for(_any_lazy(start, observed, simulated))
+    with on_threads():
+        first, second, third = _covers([start, observed, simulated])
+        return _validation_frame(validation.validate(first, second, third, shelf, years, seed=seed))
+
+
+def _validation_frame(scored: validation.Validation) -> pd.DataFrame:
+    fine = pd.DataFrame(scored.table()).assign(factor=1).set_index(["factor", "rule"])
+    table = pd.DataFrame(scored.by_resolution()).set_index(["factor", "rule"])
+    return table.join(fine.filter(like="disagreement")).sort_values("factor", kind="stable")
+
+
+def _covers(arrays: Sequence[xr.DataArray]) -> list[Layer]:
+    """On the grid of the first."""
+    layers = [one_plane(own, "A map of cover", classes=True) for own in arrays]
+    for own in layers:
+        overlap_of(own.grid, layers[0].grid, own.bands[0].name)
+    return [align(own, layers[0].grid) for own in layers]
+
+
+def _drivers(drivers: Layers, grid: GeoBox) -> dict[str, Layer]:
+    if not isinstance(drivers, Mapping):
+        raise UhiscaleError('Give the drivers by name, as in {"slope": slope}.')
+    layers = {str(name): as_a_step_gives_it(own) for name, own in drivers.items()}
+    for name, own in layers.items():
+        overlap_of(own.grid, grid, name)
+    return layers
+
+
+def _suitability(given: Any) -> dict[Any, Layer] | None:
+    if isinstance(given, xr.DataArray):
+        if "class" not in given.dims:
+            raise UhiscaleError("Say which class the suitability is for, as in {2: suitability}.")
+        given = {code: given.sel({"class": code}) for code in given["class"].values}
+    return given and {word: ArrayLayer(own, classes=False) for word, own in given.items()}
+
+
+def _wanted(demand: Any, units: str, grid: GeoBox) -> Wanted:
+    cell_m2 = math.prod(cell_size(grid))
+    if isinstance(demand, pd.DataFrame):
+        demand = (demand.set_index("year") if "year" in demand else demand).to_dict("index")
+    if isinstance(demand, Mapping):
+        return in_cells(demand, units, cell_m2)
+    return read_demand(one_path(demand), units, cell_m2)
+
+
+def _protected(areas: Any, codes: Any, cover: Layer) -> Layer | None:
+    zones = zones_on(areas, cover, None)
+    return Protected(masks_of(zones, listed(codes))) if zones else None
+
+
+def _any_lazy(*inputs: Any) -> bool:
+    arrays = (own.values() if isinstance(own, Mapping) else [own] for own in inputs)
+    return any(dask.is_dask_collection(array) for own in arrays for array in own)
+
+
+def _along(dimension: str, labels: Sequence[int], layer: Layer, lazy: bool) -> xr.DataArray:
+    coordinates = {**coordinates_of(layer.grid), dimension: list(labels)}
+    data, attributes = data_of(layer, lazy=lazy), attributes_of(layer.bands[0])
+    name = "cover" if layer.bands[0].holds_classes else "suitability"
+    return xr.DataArray(data, coordinates, (dimension, "y", "x"), name, attributes)
+
+
+def _warn(messages: Sequence[str]) -> None:
+    for message in messages:
+        warnings.warn(message, stacklevel=3)

@@ -1,0 +1,1 @@
+"""Suitability, Markov demand, the cellular automaton and its validation."""

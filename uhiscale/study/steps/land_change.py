@@ -1,0 +1,222 @@
+"""The steps that forecast land cover, and that validate any forecast."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from pydantic import Field
+
+from uhiscale.config.settings import InputPath, Length
+from uhiscale.errors import UhiscaleError
+from uhiscale.landchange.covers import Legend, cover_band, place_of
+from uhiscale.landchange.demand import MOST_YEARS, allowed_transitions
+from uhiscale.landchange.demand_table import Units, Wanted, in_cells, read_demand
+from uhiscale.landchange.ensemble import Method
+from uhiscale.landchange.forecast import MOST_RUNS, RECIPE, Learn, Settings, by_class, forecast
+from uhiscale.landchange.members import Name
+from uhiscale.landchange.outlook import Outlook, look_ahead, split_dates
+from uhiscale.landchange.protection import Mask, Protected, masks_of
+from uhiscale.landchange.validation import OUTCOMES, USUAL_YEARS, Outcomes, validate
+from uhiscale.raster.focal import radius_in_cells
+from uhiscale.raster.grid import cell_size
+from uhiscale.raster.layer import Layer, Stack
+from uhiscale.raster.shelf import Shelf
+from uhiscale.report.findings import Findings
+from uhiscale.sources.zones import open_zones, raster_zones
+from uhiscale.study import change_results as publishing
+from uhiscale.study.modelling import (
+    Modelling,
+    cells_field,
+    consensus_field,
+    cover_of,
+    members_field,
+)
+from uhiscale.study.results import Results
+from uhiscale.study.step import Context, Plan, Step
+
+# Mapping one class's suitability once is as dear as deriving this many values.
+_VALUES_PER_CLASS = 100
+
+
+class LandChange(Modelling, Step):
+    """Future cover: Markov demand, put in place by ensembles and a cellular automaton."""
+
+    do = "land-change"
+
+    covers: dict[int, str] = Field(
+        description="Steps by year. The last two before `to` give the trend; one of `to` validates."
+    )
+    to: int = Field(description="The year to forecast.")
+    drivers: list[str] = Field([], description="Steps whose bands help to explain change.")
+    learn: Learn | None = Field(None, description="By default, the first that the inputs allow.")
+    suitability: str | dict[str, str] | None = Field(
+        None, description="A `suitability` step, or steps by class. Other classes' is learnt."
+    )
+    demand: InputPath | None = Field(None, description="A table of `year` and classes' areas.")
+    areas: dict[int, dict[str, float | None]] = Field(
+        {}, description="The same in the study, like `{2030: {built: 178}}`."
+    )
+    demand_units: Units = Field("km2", description="Of either, where a heading names none.")
+    protected: InputPath | None = Field(None, description="Polygons or a raster: no change there.")
+    protected_codes: list[int] = Field([], description="Of that raster, if it is not 0 and 1.")
+    frozen: str | None = Field(None, description="A step: no change where it is 1.")
+    forbidden: list[str] = Field([], description="Transitions, like `2 > 1` and `water > any`.")
+    new_patches: float | None = Field(
+        None, ge=0, le=1, description="The weight of a cell with no neighbour of the class."
+    )
+    neighbourhoods: list[Length] = Field(
+        [], description="Windows for classes' shares. By default 3, 9 and 27 cells."
+    )
+    update_every: int | None = Field(
+        None, ge=1, description="Years between updates of suitability. By default, the trend's."
+    )
+    runs: int = Field(0, ge=0, le=MOST_RUNS, description="Seeds for a map of probability.")
+    randomness: float = Field(Settings.randomness, ge=0, le=2, description="Of those runs.")
+    save_years: list[int] = Field([], description="Earlier years whose maps to write too.")
+    members: list[Name] = members_field(RECIPE)
+    consensus: Method = consensus_field(RECIPE)
+    cells: int = cells_field(RECIPE)
+
+    def inputs(self) -> Sequence[str]:
+        given = self.suitability or {}
+        others = [given] if isinstance(given, str) else given.values()
+        return [*self.covers.values(), *self.drivers, *others, *filter(None, [self.frozen])]
+
+    @property
+    def _settings(self) -> Settings:
+        rest = self.new_patches, self.update_every, self.runs, self.randomness
+        return Settings(self.learn, self.recipe, self.neighbourhoods, *rest)
+
+    def plan(self, context: Context) -> Plan:
+        wanted = self._wanted(context)
+        past = split_dates(self.covers, self.to, wanted is not None)
+        self._check(context, past)
+        covers = {year: cover_of(context, step) for year, step in self.covers.items()}
+        masks, files = self._masks(context)
+
+        def ahead() -> Outlook:
+            frozen = self.frozen and raster_zones(context.layer(self.frozen), context.grid)
+            every = masks + (masks_of(frozen) if frozen else [])
+            held = Protected(every) if every else None
+            return look_ahead(covers, self.to, wanted, self.forbidden, held, self.names)
+
+        steps, outlook = [self.covers[year] for year in past], None
+        if all(map(context.is_readable, [*steps, *filter(None, [self.frozen])])):
+            outlook = ahead()
+        legend = outlook.land.legend if outlook else self.legend_ahead(context, steps)
+        allowed_transitions(self.forbidden, legend)
+        for word in {word for own in (wanted or {}).values() for word in own}:
+            place_of(word, legend)
+        given = self._given(context, legend)
+        stored = context.stored([cover_band(f"cover {self.to}", legend)])
+
+        def work(results: Results) -> None:
+            self._work(context, outlook or ahead(), covers, given, stored, results)
+
+        return Plan(
+            stored,
+            [*files, *filter(None, [self.demand])],
+            Findings(summary=[self._method(past)], warnings=outlook.warnings if outlook else []),
+            work,
+            stored.bands,
+            _VALUES_PER_CLASS * len(legend) * (1 + self.runs),
+            [*publishing.FORECAST_FILES, *(f"cover_{year}.tif" for year in self.save_years)],
+        )
+
+    def _check(self, context: Context, past: list[int]) -> None:
+        self._settings.learning(len(past), bool(self.drivers))
+        for size in self.neighbourhoods:
+            radius_in_cells(context.grid, size)
+        if beyond := [year for year in self.save_years if not past[-1] < year <= self.to]:
+            raise UhiscaleError(
+                f"`save_years` are from {past[-1] + 1} to {self.to}, not {beyond[0]}."
+            )
+        if self.protected_codes and not self.protected:
+            raise UhiscaleError("`protected_codes` needs `protected`.")
+        if self.covers.get(self.to) in (*self.drivers, *(self.covers[year] for year in past)):
+            raise UhiscaleError(
+                f"The map of {self.to} validates the forecast, and may not teach it."
+            )
+
+    def _wanted(self, context: Context) -> Wanted | None:
+        cell_m2 = math.prod(cell_size(context.grid))
+        if self.demand and self.areas:
+            raise UhiscaleError("Give only one of `demand` and `areas`.")
+        if self.demand:
+            return read_demand(self.demand, self.demand_units, cell_m2)
+        return in_cells(self.areas, self.demand_units, cell_m2) if self.areas else None
+
+    def _masks(self, context: Context) -> tuple[list[Mask], list[Path]]:
+        if not self.protected:
+            return [], []
+        areas = open_zones(self.protected, context.grid, crs=self.crs)
+        return masks_of(areas, self.protected_codes), areas.files
+
+    def _given(self, context: Context, legend: Legend) -> dict[int, Layer]:
+        steps = self.suitability or {}
+        if isinstance(steps, str):
+            places = by_class(context.layer(steps), legend)
+        else:
+            places = by_class({word: context.layer(own) for word, own in steps.items()}, legend)
+        return {legend[place].code: layer for place, layer in places.items()}
+
+    def _method(self, past: list[int]) -> str:
+        learn = self._settings.learning(len(past), bool(self.drivers))
+        demand = "is the study's own"
+        if not (self.demand or self.areas):
+            demand = f"carries on the transitions of {past[-2]} to {past[-1]}"
+        source = {
+            "transitions": "learnt from where each class gained",
+            "presence": "learnt from where each class is",
+            "nothing": "even, so that neighbours alone decide",
+        }[learn]
+        return (
+            f"Demand {demand}. Suitability is {'given, or else ' * bool(self.suitability)}{source}."
+        )
+
+    def _work(
+        self,
+        context: Context,
+        outlook: Outlook,
+        covers: dict[int, Layer],
+        given: dict[int, Layer],
+        stored: Layer,
+        results: Results,
+    ) -> None:
+        drivers, shelf = {own: context.layer(own) for own in self.drivers}, Shelf(results.scratch)
+        # A class that the plan expected may turn out not to occur.
+        given = {own.code: given[own.code] for own in outlook.land.legend if own.code in given}
+        made = forecast(outlook, drivers, self._settings, shelf, given)
+        cover = results.store(Stack([made.simulation.cover()], stored.bands), "map")
+        results.findings.warnings += outlook.warnings
+        real = covers.get(self.to)
+        observed = (real, made.validate(real, shelf)) if real else None
+        publishing.write_forecast(made, cover, self.save_years, observed, results)
+
+
+class ValidateChange(Step):
+    """Any simulated map against the observed one, beside no change, chance and neighbours alone."""
+
+    do = "validate-change"
+
+    start: str = Field(description="The step with the map that the simulation began from.")
+    observed: str = Field(description="The step with the real map at its end.")
+    simulated: str = Field(description="The step with the simulated one.")
+    years: int = Field(USUAL_YEARS, ge=1, le=MOST_YEARS, description="Of the neighbourhood rule.")
+    seed: int = Field(0, ge=0, lt=2**32, description="For the two simple rules.")
+
+    def inputs(self) -> Sequence[str]:
+        return [self.start, self.observed, self.simulated]
+
+    def plan(self, context: Context) -> Plan:
+        start, observed, simulated = (cover_of(context, own) for own in self.inputs())
+        work = partial(self._work, start, observed, simulated)
+        stored, files = context.stored([OUTCOMES]), publishing.VALIDATION_FILES
+        return Plan(stored, (), Findings(), work, stored.bands, _VALUES_PER_CLASS, files)
+
+    def _work(self, start: Layer, observed: Layer, simulated: Layer, results: Results) -> None:
+        shelf = Shelf(results.scratch)
+        scored = validate(start, observed, simulated, shelf, self.years, seed=self.seed)
+        outcomes = results.store(Outcomes(start, observed, simulated))
+        publishing.write_validation(scored, outcomes, "", results)

@@ -1,0 +1,98 @@
+from collections.abc import Sequence
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from uhiscale.config.settings import InputPath
+from uhiscale.errors import UhiscaleError
+from uhiscale.landchange.covers import cross, place_of
+from uhiscale.landchange.drivers import Drivers
+from uhiscale.landchange.outlook import checked_legend
+from uhiscale.landchange.suitability import Target, fit_suitability, suitability_band, targets_in
+from uhiscale.raster.layer import Layer
+from uhiscale.raster.shelf import Kept, Shelf
+from uhiscale.sources.zones import open_zones
+from uhiscale.study.change_results import MODEL_FILES, write_models
+from uhiscale.study.modelling import Modelling, cover_of
+from uhiscale.study.results import Results
+from uhiscale.study.step import Context, Plan, Step
+
+# A member's probability is as dear as deriving this many values.
+_VALUES_PER_MEMBER = 20
+_MOST_PICTURED = 8
+
+
+class Suitability(Modelling, Step):
+    """The probability of a class, or of a change to it, from an ensemble of models of drivers."""
+
+    do = "suitability"
+
+    cover: str = Field(description="The step that gives the classes.")
+    drivers: list[str] = Field(min_length=1, description="The steps whose bands explain them.")
+    classes: list[str] = Field(
+        [], description="By code or name. By default, all with enough cells."
+    )
+    before: str | None = Field(None, description="An earlier map, to model what each class gained.")
+    sources: list[str] = Field([], description="With `before`, the classes that it gained from.")
+    zones: InputPath | None = Field(
+        None, description="Each also gets models and scores of its own."
+    )
+    zone_field: str | None = Field(None, description="The attribute that names the polygons.")
+    zone_layer: str | None = Field(None, description="The layer of a file that has several.")
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.sources and not self.before:
+            raise UhiscaleError("`sources` needs `before`.")
+        if self.cover in self.drivers:
+            raise UhiscaleError(f"{self.cover} is what is to be explained, so it is no driver.")
+        return self
+
+    def inputs(self) -> Sequence[str]:
+        return [*self._maps, *self.drivers]
+
+    @property
+    def _maps(self) -> list[str]:
+        return [self.before, self.cover] if self.before else [self.cover]
+
+    def plan(self, context: Context) -> Plan:
+        covers, zones = [cover_of(context, own) for own in self._maps], None
+        if self.zones:
+            zones = open_zones(self.zones, context.grid, self.zone_field, self.zone_layer, self.crs)
+        known = None
+        if all(map(context.is_readable, self._maps)):
+            known = self._targets(covers, self.classes)
+            categories = [target.category for target in known]
+        else:
+            legend = self.legend_ahead(context, self._maps)
+            places = dict.fromkeys(place_of(own, legend) for own in self.classes)
+            categories = [legend[place] for place in places or range(len(legend))]
+
+        def work(results: Results) -> None:
+            targets = known or self._targets(covers, [str(own.code) for own in categories])
+            drivers = Drivers.of({own: context.layer(own) for own in self.drivers}, context.grid)
+            models = fit_suitability(drivers, covers[0], covers[-1], targets, self.recipe, zones)
+            titles = [f"Probability: {target.title}" for target in targets][:_MOST_PICTURED]
+            stored = results.store(models.map(drivers, covers[0]), "map")
+            results.map_of_bands(stored, dict(enumerate(titles)))
+            if contrast := models.contrast(drivers, covers[0]):
+                kept = Kept(contrast, Shelf(results.scratch / "contrast"), "contrast")
+                title = f"The best model less the worst: {contrast.bands[0].name}"
+                results.maps({"contrast": kept}, [title])
+            write_models(models, results, in_detail=True)
+
+        stored = context.stored(list(map(suitability_band, categories)))
+        return Plan(
+            stored,
+            zones.files if zones else (),
+            work=work,
+            written=stored.bands,
+            values_per_cell=_VALUES_PER_MEMBER * len(self.members) * len(categories),
+            makes=["contrast.tif", *MODEL_FILES],
+        )
+
+    def _targets(self, covers: list[Layer], classes: Sequence[str]) -> list[Target]:
+        crossing = cross(covers)
+        legend = checked_legend(crossing, len(covers), self.names)
+        wanted, sources = ([place_of(w, legend) for w in own] for own in (classes, self.sources))
+        return targets_in(crossing, legend, list(dict.fromkeys(wanted)), sources)
