@@ -57,10 +57,12 @@ def read_training(
     class_field: str | None = None,
     layer: str | None = None,
     crs: object = None,
+    points: bool = False,
 ) -> TrainingAreas:
-    """The labelled polygons of a file that lie on a grid."""
+    """The labelled polygons of a file that lie on a grid. With `points`, each is its cell."""
     suffix = path.suffix.lower()
-    if suffix in (".kml", ".kmz"):
+    is_kml = suffix in (".kml", ".kmz")
+    if is_kml and not (points and not any(own.polygons for own in read_placemarks(path))):
         found = _from_kml(path, parse, class_field)
     elif suffix in RASTER_SUFFIXES:
         found = _from_raster(RasterFile(path, crs=crs), grid, parse)
@@ -72,13 +74,19 @@ def read_training(
         raise UhiscaleError(f"{path} has more than {MOST_AREAS:,} training areas. Use fewer.")
 
     shapes, features = simple_parts(found.geometries, POLYGONS, repair=False)
-    if not len(shapes):
-        raise UhiscaleError(
-            f"{path} holds no polygons. Points and lines cannot train; buffer them."
-        )
-    labels, polygons = found.labels[features], np.full(len(shapes), None)
+    polygons = np.full(len(shapes), None)
     pieces, owners = simple_parts(in_cells(shapes, found.crs, grid), POLYGONS)
-    shapely.multipolygons(pieces, indices=owners, out=polygons)
+    if len(pieces):
+        shapely.multipolygons(pieces, indices=owners, out=polygons)
+    if points:
+        spots, marked = simple_parts(in_cells(found.geometries, found.crs, grid), 0)
+        x, y = np.floor(shapely.get_coordinates(spots)).T
+        polygons = np.concatenate([polygons, shapely.box(x, y, x + 1, y + 1)])
+        features = np.concatenate([features, marked])
+    if not len(polygons):
+        useless = " or points. Lines" if points else ". Points and lines"
+        raise UhiscaleError(f"{path} holds no polygons{useless} cannot train; buffer them.")
+    labels = found.labels[features]
     kept = (labels != 0) & shapely.intersects(polygons, shapely.box(0, 0, grid.width, grid.height))
     if not kept.any():
         raise UhiscaleError(

@@ -1,0 +1,1 @@
+"""Segmentation, and land cover by segment or by cell."""

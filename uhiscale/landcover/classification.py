@@ -1,0 +1,314 @@
+"""Land cover by segment or by cell, from samples, from rules, or from both."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+from odc.geo.geobox import GeoBox
+
+from uhiscale.errors import UhiscaleError
+from uhiscale.landcover.labels import Classes
+from uhiscale.landcover.objects import (
+    NUMBER,
+    Painted,
+    band_weights,
+    feature_bands,
+    filled,
+    measures,
+)
+from uhiscale.landcover.rules import Leaf, Rule, leaves_of
+from uhiscale.landcover.segmentation import Fusion, Segmentation, Segments, segment
+from uhiscale.learn.classifiers import Classifier
+from uhiscale.learn.model import Model, has_data
+from uhiscale.learn.samples import Samples, sample_polygons
+from uhiscale.learn.scores import Confusion
+from uhiscale.learn.splits import hold_out, overlap_groups
+from uhiscale.raster.layer import Band, Category, Derived, Layer
+from uhiscale.raster.shelf import Shelf
+from uhiscale.raster.windows import Window
+from uhiscale.sources.training import TrainingAreas
+
+CART = "cart"
+Table = dict[str, list[Any]]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    # None classifies each cell.
+    fusion: Fusion | None = field(default_factory=Fusion)
+    weights: Mapping[str, float] = field(default_factory=dict)
+    # A name, or a scikit-learn classifier.
+    model: Any = CART
+    leaves: int = 24
+    cells_per_polygon: int = 100
+    held_out: float = 0.3
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.is_cart or hasattr(self.model, "fit"):
+            return
+        try:
+            takes_patches = Classifier.named(str(self.model)).takes_patches
+        except UhiscaleError as error:
+            raise UhiscaleError(f"{error} Land cover also takes {CART}.") from error
+        if takes_patches:
+            raise UhiscaleError(f"{self.model} reads patches, and serves only the `lcz` step.")
+
+    @property
+    def is_cart(self) -> bool:
+        return str(self.model).strip().lower() == CART
+
+
+class Brief(NamedTuple):
+    """Everything that a classification needs, read and checked. Areas are labelled by code."""
+
+    layer: Layer
+    weights: list[float]
+    features: list[Band]
+    legend: tuple[Category, ...]
+    training: TrainingAreas | None
+    validation: TrainingAreas | None
+    rules: list[Rule]
+    recipe: Recipe
+    warnings: list[str]
+
+    @property
+    def band(self) -> Band:
+        return Band("cover", holds_classes=True, legend=self.legend)
+
+
+def brief(
+    layers: Mapping[str, Layer],
+    grid: GeoBox,
+    recipe: Recipe,
+    training: Path | None = None,
+    validation: Path | None = None,
+    rules: Mapping[Any, str] | None = None,
+    names: Mapping[int, str] | None = None,
+    **reading: Any,
+) -> Brief:
+    if not (training or rules):
+        raise UhiscaleError("Land cover needs `training` samples, `rules`, or both.")
+    layer, weights = band_weights(layers, grid, recipe.weights)
+    features = feature_bands(layer.bands) if recipe.fusion else list(layer.bands)
+    classes = Classes(names)
+    taught = training and classes.read(training, grid, **reading)
+    tested = validation and classes.read(validation, grid, **{**reading, "layer": None})
+    ruled = {str(word): classes.parse(str(word)) for word in rules or {}}
+    if unknown := [word for word, label in ruled.items() if not label]:
+        raise UhiscaleError(f"There is a rule for {unknown[0]!r}, which is not among the `names`.")
+    areas = [own for own in (taught, tested) if own]
+    used = [*(label for own in areas for label in own.labels), *filter(None, ruled.values())]
+    categories = classes.categories(used)
+    for own in areas:
+        own.labels = np.array([categories[label].code for label in own.labels])
+    parsed = [
+        Rule.of(categories[ruled[str(word)] or 0].code, text, [band.name for band in features])
+        for word, text in (rules or {}).items()
+    ]
+    if any(rule.formula is None for rule in parsed[: None if taught else -1]):
+        raise UhiscaleError(
+            "`otherwise` takes all that is left, so no rule or model can follow it."
+        )
+    if taught and len(set(taught.labels)) < 2:
+        raise UhiscaleError(f"Training needs two classes or more; {training} has one on the grid.")
+    warnings = [note for own in areas for note in own.warnings]
+    if taught and tested:
+        tested, notes = _apart(tested, taught)
+        warnings += notes
+    if tested:
+        mapped = {*(taught.labels if taught else ()), *(rule.code for rule in parsed)}
+        warnings += [
+            f"{tested.files[0].name} has the class {own.name!r}, which nothing teaches or rules."
+            for own in categories.values()
+            if own.code in tested.labels and own.code not in mapped
+        ]
+    legend = tuple(sorted(categories.values()))
+    return Brief(
+        layer, weights, features, legend, taught or None, tested or None, parsed, recipe, warnings
+    )
+
+
+def _apart(tested: TrainingAreas, taught: TrainingAreas) -> tuple[TrainingAreas, list[str]]:
+    first, second = shapely.STRtree(taught.polygons).query(tested.polygons, "intersects")
+    shared = shapely.area(shapely.intersection(tested.polygons[first], taught.polygons[second]))
+    kept = ~np.isin(np.arange(len(tested.labels)), first[shared > 0.01])
+    if not kept.any():
+        raise UhiscaleError(
+            f"Every sample of {tested.files[0]} overlaps the training samples, so none is "
+            "independent. Leave out `validation` to score on held-out ones."
+        )
+    note = f"{np.sum(~kept):,} validation samples overlap training samples, and are not scored."
+    own = replace(tested, polygons=tested.polygons[kept], labels=tested.labels[kept])
+    return own, [note] * bool((~kept).any())
+
+
+class Decider(NamedTuple):
+    """The first rule that holds decides, and then the model."""
+
+    rules: Sequence[Rule]
+    model: Model | None
+    # A cell is classified if one of these features has a value.
+    essential: tuple[int, ...] | None
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        codes = np.full(values.shape[1], np.nan, np.float32)
+        if self.model:
+            codes[:] = self.model.predict(values)
+        for rule in self.rules[::-1]:
+            codes[rule.holds(values)] = rule.code
+        return np.where(has_data(values, self.essential), codes, np.nan)
+
+
+class Assessment(NamedTuple):
+    confusion: Confusion
+    # Always answering the commonest class.
+    baseline: Confusion
+    areas: int
+    legend: tuple[Category, ...]
+
+    def scores(self) -> Table:
+        def column(own: Confusion) -> list[float]:
+            return [own.accuracy, own.kappa, own.macro_f1]
+
+        names = ["overall accuracy", "kappa", "macro F1"]
+        return {"score": names, "value": column(self.confusion), "baseline": column(self.baseline)}
+
+    def by_class(self) -> Table:
+        return {
+            "class": self.confusion.classes.tolist(),
+            "name": self._names,
+            "reference_cells": self.confusion.cells.sum(axis=1).round().astype(int).tolist(),
+            "users_accuracy": self.confusion.precision.tolist(),
+            "producers_accuracy": self.confusion.recall.tolist(),
+            "f1": self.confusion.f1.tolist(),
+        }
+
+    def matrix(self) -> Table:
+        columns = self.confusion.cells.T.round().astype(int).tolist()
+        return {"reference": self._names, **dict(zip(self._names, columns, strict=True))}
+
+    @property
+    def _names(self) -> list[str]:
+        names = {own.code: own.name for own in self.legend}
+        return [names.get(code, "unclassified") for code in self.confusion.classes.tolist()]
+
+
+class Classification(NamedTuple):
+    cover: Layer
+    segmentation: Segmentation | None
+    model: Model | None
+    # A tree's rules.
+    rules: Table | None
+    assessment: Assessment | None
+
+
+def classify(own: Brief, shelf: Shelf) -> Classification:
+    """Scores come from the validation samples, or else from training areas that are held out."""
+    recipe, layer, segmentation = own.recipe, filled(own.layer), None
+    if recipe.fusion:
+        segmentation = segment(layer, recipe.fusion, shelf, own.weights)
+        layer = Painted(segmentation, [*own.features, NUMBER], partial(_measured, layer.grid))
+    # Elevation alone must not classify ground that no scene shows.
+    essential = tuple(n for n, band in enumerate(own.layer.bands) if band.series) or None
+    decider, leaves, assessment = Decider(own.rules, None, essential), None, None
+    if own.training:
+        samples = _sampled(own, layer, own.training, "sample", essential)
+        model, leaves = _fit(own, samples, "train")
+        decider = decider._replace(model=model)
+        if not own.validation:
+            assessment = _held_out(own, own.training, samples, decider)
+    if own.validation:
+        test = _sampled(own, layer, own.validation, "sample to validate", essential)
+        assessment = _assess(own, decider, test, samples if own.training else test)
+    if segmentation:
+        cover: Layer = Painted(segmentation, [own.band], partial(_decided, decider, layer.grid))
+    else:
+        cover = _ByCell(layer, own.band, decider)
+    rules = leaves and _rule_table(leaves, own.legend)
+    return Classification(cover, segmentation, decider.model, rules or None, assessment)
+
+
+def _measured(grid: GeoBox, segments: Segments) -> np.ndarray:
+    return np.vstack([measures(segments.shapes, segments.moments, grid), segments.numbers])
+
+
+def _decided(decider: Decider, grid: GeoBox, segments: Segments) -> np.ndarray:
+    return decider(measures(segments.shapes, segments.moments, grid))
+
+
+class _ByCell(Derived):
+    def __init__(self, features: Layer, band: Band, decider: Decider) -> None:
+        super().__init__(features, [band])
+        self.decider = decider
+
+    def _derive(self, values: np.ndarray, read: Window, window: Window, out: np.ndarray) -> None:
+        out[0] = self.decider(values.reshape(len(values), -1)).reshape(window.shape)
+
+
+def _sampled(
+    own: Brief, layer: Layer, areas: TrainingAreas, label: str, essential: Sequence[int] | None
+) -> Samples:
+    cells, seed = own.recipe.cells_per_polygon, own.recipe.seed
+    samples = sample_polygons(layer, areas.polygons, areas.labels, cells, seed, label=label)
+    samples = samples.where(has_data(samples.values, essential))
+    if len(np.unique(samples.labels)) < 1 + (areas is own.training):
+        raise UhiscaleError(
+            f"Too few samples of {areas.files[0]} lie on cells with data. They may be under "
+            "clouds or fill, or be polygons that hold no cell's centre."
+        )
+    return samples
+
+
+def _fit(own: Brief, samples: Samples, label: str) -> tuple[Model, list[Leaf] | None]:
+    recipe, names, leaves = own.recipe, tuple(band.name for band in own.features), None
+    values = np.ascontiguousarray(samples.values[: len(names)])
+    if recipe.is_cart:
+        from sklearn.tree import DecisionTreeClassifier
+
+        tree = DecisionTreeClassifier(max_leaf_nodes=recipe.leaves, random_state=recipe.seed)
+        model, leaves = Model.of(tree.fit(values.T, samples.labels)), leaves_of(tree, names)
+    elif isinstance(recipe.model, str):
+        classifier = Classifier.named(recipe.model)
+        model = classifier.fit(samples._replace(values=values), recipe.seed, label)
+    else:
+        from sklearn.base import clone
+
+        whole = ~np.isnan(values).any(axis=0)
+        model = Model.of(clone(recipe.model).fit(values[:, whole].T, samples.labels[whole]))
+    return replace(model, layers=names, legend=own.legend), leaves
+
+
+def _held_out(
+    own: Brief, areas: TrainingAreas, samples: Samples, decider: Decider
+) -> Assessment | None:
+    groups = overlap_groups(areas.polygons, areas.labels)[samples.areas]
+    held = hold_out(groups, samples.labels, own.recipe.held_out, own.recipe.seed)
+    rest = ~held
+    if own.recipe.fusion:
+        # All cells of a segment have the same features, so none may be on both sides.
+        rest &= ~np.isin(samples.values[-1], samples.values[-1, held])
+    if not (own.recipe.held_out and held.any() and len(np.unique(samples.labels[rest])) > 1):
+        return None
+    model, _ = _fit(own, samples.where(rest), "train to score")
+    return _assess(own, decider._replace(model=model), samples.where(held), samples.where(rest))
+
+
+def _assess(own: Brief, decider: Decider, test: Samples, known: Samples) -> Assessment:
+    predicted = decider(np.ascontiguousarray(test.values[: len(own.features)]))
+    codes, places = np.unique(known.labels, return_inverse=True)
+    commonest = np.full_like(test.labels, codes[np.bincount(places, known.weights).argmax()])
+    answers = np.nan_to_num(predicted, nan=-1).astype(int), commonest
+    confusion, baseline = (Confusion.of(test.labels, each, test.weights) for each in answers)
+    return Assessment(confusion, baseline, len(np.unique(test.areas)), own.legend)
+
+
+def _rule_table(leaves: Sequence[Leaf], legend: Sequence[Category]) -> Table:
+    names = {own.code: own.name for own in legend}
+    codes, rules, samples, purity = map(list, zip(*leaves, strict=True))
+    titles = [names[code] for code in codes]
+    return {"class": codes, "name": titles, "rule": rules, "samples": samples, "purity": purity}
