@@ -31,9 +31,9 @@ class DisagreementError(Exception):
     """The two sides of a benchmark gave different answers."""
 
 
-def city(size: int, seed: int = 7, *, footprints: bool = False) -> Path:
-    folder = WORK / f"city-{size}-{seed}{'-footprints' * footprints}"
-    write_city(folder, size, seed, footprints=footprints)
+def city(size: int, seed: int = 7, *, in_full: bool = False) -> Path:
+    folder = WORK / f"city-{size}-{seed}{'-full' * in_full}"
+    write_city(folder, size, seed, in_full=in_full)
     return folder
 
 

@@ -76,7 +76,7 @@ def mostly_within(tolerance: float, share: float, mine: np.ndarray, theirs: np.n
 
 
 def rows() -> Iterator[Row]:
-    austin, town = city(AUSTIN_SIZE), city(1024, footprints=True)
+    austin, town = city(AUSTIN_SIZE), city(1024, in_full=True)
     albers, utm = austin / "impervious.tif", austin / "truth.tif"
     for case, arguments, tolerance in (
         ("Warp 8.5 Mpx from Albers to UTM, bilinear", (albers, utm, 30, "bilinear"), 8),

@@ -40,7 +40,7 @@ def town(tmp_path_factory):
 def city(tmp_path_factory):
     """A synthetic city of nine chunks, the last row and column of them narrow."""
     folder = tmp_path_factory.mktemp("city") / "city"
-    write_city(folder, 1100, seed=2, footprints=False)
+    write_city(folder, 1100, seed=2, in_full=False)
     return folder
 
 

@@ -50,6 +50,10 @@ _MODULES = {
         "level_areas",
         "rank_districts",
     ),
+    "api.drivers": ("distance", "distance_to", "terrain"),
+    "api.landcover": ("classify_cover", "segment", "segment_features"),
+    "api.landchange": ("land_change", "simulate", "suitability", "transitions", "validate_change"),
+    "learn.mars": ("FDA", "MARS", "MARSClassifier"),
     "learn.model_file": ("load_model", "save_model"),
     "study.runner": ("run",),
 }

@@ -10,7 +10,17 @@ from distributed import Client, Security
 
 import uhiscale
 from tests.slurm.queue import WAYS, live_jobs, processes, slurm, workers
-from tests.support import chunks, cli, command, http_status, listening, results, wait_until
+from tests.support import (
+    chunks,
+    cli,
+    command,
+    http_status,
+    lcz_steps,
+    listening,
+    results,
+    study,
+    wait_until,
+)
 
 pytestmark = pytest.mark.slurm
 
@@ -32,6 +42,12 @@ def test_a_submitted_study_gives_the_local_result(main_study, clean, site, tmp_p
     if way == "allocation":
         assert slurm("squeue", "-h", "-t", "all", "-S", "-i", "-o", "%D").split()[0] == "2"
         assert next(output.rglob("workers-*.log")).read_text().count("1 workers for tls://") == 2
+
+
+def test_a_network_trained_on_slurm_gives_the_local_map(town, site, tmp_path, client):
+    path = study(tmp_path, lcz_steps(town, model="cnn", epochs=1, repeats=1))
+    cli("submit", path, "--site", site("allocation"), "-o", tmp_path / "out", "--wait")
+    assert results(tmp_path / "out") == results(uhiscale.run(path, client=client))
 
 
 @pytest.mark.parametrize("way", WAYS)

@@ -39,7 +39,7 @@ def measure_scaling(
 
         def timed(scaling: str, workers: int, side: int) -> Timing:
             city, results = Path(folder, "city"), Path(folder, "results")
-            write_city(city, side, footprints=False)
+            write_city(city, side, in_full=False)
             options = ["--workers", workers, *(["--interface", interface] if interface else [])]
             began = time.perf_counter()
             command("-m", "uhiscale", "run", study, "-o", results, *options, fresh=results)()
@@ -48,7 +48,7 @@ def measure_scaling(
             return Timing(scaling, workers, side**2, seconds, steps["lcz"]["seconds"]["total"])
 
         # A first run compiles the kernels, and leaves the study that the others repeat.
-        write_city(Path(folder, "city"), size, footprints=False)
+        write_city(Path(folder, "city"), size, in_full=False)
         main_job(Path(folder, "city"), Path(folder, "first"), "--workers", 1)()
         study = Path(folder, "first", "study.yaml")
         sides = [("strong", n, size) for n in counts]

@@ -16,7 +16,7 @@ def measure_throughput(size: int, workers: int | None) -> Iterator[tuple[str, fl
     workers = workers or allowance().workers
     with tempfile.TemporaryDirectory(prefix="uhiscale-bench-") as folder:
         city = Path(folder, "city")
-        write_city(city, size, footprints=False)
+        write_city(city, size, in_full=False)
         job = partial(workloads.main_job, city, Path(folder, "out"), "--workers", workers)
         for name, prepare, cores in (
             (

@@ -172,7 +172,7 @@ def _on_cluster(
     # As a task of its own, the job reaches each worker once and outlives the loss of any.
     carried = client.submit(partial(_itself, job), key=f"share-{name}")
     places: dict[Any, int] = {(name, index): index for index in range(len(items))}
-    finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    finished: queue.SimpleQueue[Future] = queue.SimpleQueue()
     waiting = {f.key: f for f in client.map(_measured, items, key=list(places), job=carried)}
     try:
         for future in waiting.values():
@@ -190,7 +190,8 @@ def _on_cluster(
                 waiting.pop(future.key).release()
                 yield places[future.key], result
     finally:
-        for future in (*waiting.values(), carried):
+        carried.release()
+        for future in waiting.values():
             future.release()
 
 

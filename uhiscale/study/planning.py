@@ -46,7 +46,8 @@ def plan_study(study: Study, output: Path | None = None) -> PlannedStudy:
         step = study.steps[name]
         try:
             layers = {own: _layer_of(planned[own]) for own in inputs}
-            plan = step.plan(Context(name, area, output, layers, unwritten))
+            details = {own: planned[own].plan.detail for own in inputs}
+            plan = step.plan(Context(name, area, output, layers, unwritten, details))
         except UhiscaleError as error:
             raise study.blame(name, error) from error
         if plan.work or not set(inputs).isdisjoint(unwritten):

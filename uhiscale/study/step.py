@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 import shapely
@@ -25,6 +25,8 @@ from uhiscale.sources.vectors import in_cells
 from uhiscale.study.area import Area
 from uhiscale.study.results import Results, store_path
 
+Detail = TypeVar("Detail")
+
 
 @dataclass
 class Plan:
@@ -40,6 +42,8 @@ class Plan:
     values_per_cell: int = 0
     # What it writes in its own folder besides its store.
     makes: Sequence[str] = ()
+    # What it offers to later steps besides its layer.
+    detail: object = None
 
 
 @dataclass
@@ -53,6 +57,7 @@ class Context:
     layers: Mapping[str, Layer]
     # Those of them that cannot be read until some work is done.
     unwritten: Sequence[str]
+    details: Mapping[str, object]
 
     @property
     def grid(self) -> GeoBox:
@@ -61,6 +66,12 @@ class Context:
     def layer(self, name: str) -> Layer:
         """Another step's layer, on its own grid."""
         return self.layers[choose(name, self.layers, "step")]
+
+    def detail(self, name: str, kind: type[Detail], do: str) -> Detail:
+        """What a step offers besides its layer, if it is of the kind `do`."""
+        if not isinstance(found := self.details[choose(name, self.layers, "step")], kind):
+            raise UhiscaleError(f"{name!r} must be a `{do}` step.")
+        return found
 
     def aligned(self, name: str) -> Layer:
         return align(self.layer(name), self.grid)

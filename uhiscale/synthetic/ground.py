@@ -15,7 +15,7 @@ from uhiscale.raster.windows import Window
 CELL_M = 30
 SURFACES = ("roof", "paving", "trees", "grass", "soil", "water")
 # For each class, the shares of the surfaces and then the height of its buildings.
-_TYPICAL = {
+TYPICAL = {
     1: (0.50, 0.42, 0.03, 0.04, 0.01, 0, 45),
     2: (0.52, 0.34, 0.06, 0.07, 0.01, 0, 17),
     3: (0.52, 0.30, 0.07, 0.08, 0.03, 0, 7),
@@ -114,7 +114,7 @@ class City:
         lakes = self.smooth_noise("lakes", rows, columns, 0.7 * wavelength) > 0.62
         lcz[lakes & (distance > _RING_ENDS[1])] = 17
 
-        table = np.array([_TYPICAL.get(code, (0,) * 7) for code in range(18)], np.float32)
+        table = np.array([TYPICAL.get(code, (0,) * 7) for code in range(18)], np.float32)
         # Districts of one class differ as much as neighbouring classes do.
         traits = np.array([self.noise(name, rows, columns) for name in (*SURFACES, "height")])
         *shares, height = table[lcz].transpose(2, 0, 1) * np.exp(0.55 * traits)
