@@ -117,7 +117,7 @@ def test_impossible_demand_is_refused_with_its_cause(wanted, message):
 
 def test_a_table_of_demand_is_read_as_people_save_it(tmp_path):
     path = tmp_path / "demand.csv"
-    path.write_text("Plan B\n\nYear;Built (ha);2;Total\n2030;90,9;3,6;9\n")
+    path.write_text("Plan B\n\nYear;Built (ha);2;Total;Note\n2030;90,9;3,6;9;as of 2019\n")
     assert read_demand(path, "km2", 900) == {2030: pytest.approx({"Built": 1010, "2": 4000})}
     path.write_text("year,built,woods\n2025,1,2\n2030,,2\n")
     with pytest.raises(ValueError, match="line 3: built is ''"):

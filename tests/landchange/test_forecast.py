@@ -111,6 +111,22 @@ def test_a_study_with_protection_seeds_and_validation_equals_the_function(
     assert tables[0].hits[0] == tables[1].hits[0] == np.sum(read(output / "again.tif") == 1)
 
 
+def test_a_step_can_freeze_cells_and_a_table_gives_the_demand(town, covers, tmp_path, client):
+    (tmp_path / "demand.csv").write_text(
+        f"year,1 (cells)\n2019,{int((covers[2012] == 1).sum()) + 900}\n"
+    )
+    own = steps(town, frozen="high", demand="demand.csv", learn="presence", drivers="dem")
+    own["dem"] = {"do": "raster", "path": str(town / "elevation.tif"), "kind": "quantity"}
+    own["high"] = {"do": "calculate", "formula": "dem > 60"}
+    future, start = (
+        read(uhiscale.run(study(tmp_path, own), client=client) / "future.tif"),
+        covers[2012].values,
+    )
+    is_high = read(town / "elevation.tif") > 60
+    assert (np.sum(future == 1) - np.sum(start == 1), is_high.any()) == (900, True)
+    np.testing.assert_array_equal(future[is_high], start[is_high])
+
+
 def test_the_jinjing_template_with_its_ensemble_driving_the_automaton(town, tmp_path, client):
     own = yaml.safe_load(template("jinjing").replace("city/", f"{town}/"))["steps"]
     own["suitability"] |= {"members": ["glm", "cta"], "cells": 300}

@@ -108,10 +108,24 @@ def test_a_transition_is_mapped_lazily_on_its_sources_also_where_a_driver_is_mis
     np.testing.assert_array_equal(maps[0].isnull(), before == 3)
 
 
+def test_no_member_maps_more_than_a_chunk(monkeypatch):
+    sizes, call = [], members._Additive.__call__
+    monkeypatch.setattr(
+        members._Additive, "__call__", lambda s, v: sizes.append(v.shape[1]) or call(s, v)
+    )
+    cover, height = (array(np.tile(own, (6, 5))) for own in (COVER.values, HEIGHT))
+    maps = suitability(cover, {"height": height}, 2, members="glm", cells=200).maps
+    assert maps.size > 2 * max(sizes) == 2 * 512**2
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
         ({"min_auc": 0.99}, r"`min_auc` of 0.99: glm 0\.\d+, cta 0\.\d+"),
+        (
+            {"zones": array(np.indices(HEIGHT.shape).sum(axis=0) * 3 + (NOISE > 0.5))},
+            "limit is 500",
+        ),
         ({"classes": 7}, "no class '7'"),
         ({"members": "svm"}, "no model 'svm'"),
         ({"drivers": {"void": array(HEIGHT * np.nan)}}, "driver void has no values"),

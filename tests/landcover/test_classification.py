@@ -18,6 +18,15 @@ def points(path, labels, offset=2, **settings):
     return vector(path, spots, **settings, **{"class": np.array(labels)[TRUTH[rows, columns]]})
 
 
+def test_class_0_is_pointed_out_and_is_background_if_it_has_no_name(tmp_path):
+    samples = points(tmp_path / "a.gpkg", [0, 3, 17])
+    with pytest.warns(UserWarning, match="have the class 0"):
+        assert classify_cover(NOISY, samples, by_segment=False).cover.min() == 0
+    with pytest.warns(UserWarning, match="with no class"):
+        assert classify_cover(NOISY, samples, names={3: "a", 17: "b"}).cover.min() == 3
+
+
+@pytest.mark.filterwarnings("ignore:.*the class 0")
 def test_segments_beat_cells_on_noise_and_codes_survive(tmp_path):
     training, validation = (points(tmp_path / f"{n}.gpkg", [0, 3, 17], n) for n in (2, 7))
     objects, cells = (

@@ -62,7 +62,7 @@ def test_the_worked_example(values, least):
 @given(st.integers(0, 99), st.sampled_from([5, 16, 512]), st.sampled_from([0, 0.6]))
 def test_segments_are_whole_and_none_is_left_that_could_merge(seed, side, shape):
     values, fusion = image(seed, (33, 45)), Fusion(15, shape)
-    values[:, 20, 3:30] = np.nan
+    values[:, 20, 3:30] = values[:, :20, 25:] = np.nan
     labels = labels_of(values, fusion, side)
     np.testing.assert_array_equal(np.isnan(labels), np.isnan(values[0]))
     numbers = np.unique(labels[labels > 0])

@@ -27,7 +27,7 @@ from uhiscale.landchange.forecast import RECIPE, Settings, by_class, forecast
 from uhiscale.landchange.markov import rescaled, transition_matrix
 from uhiscale.landchange.outlook import checked_legend, look_ahead
 from uhiscale.landchange.protection import Protected, masks_of
-from uhiscale.landchange.suitability import fit_suitability, targets_in
+from uhiscale.landchange.suitability import checked_zones, fit_suitability, targets_in
 from uhiscale.raster.align import align
 from uhiscale.raster.arrays import ArrayLayer, attributes_of, coordinates_of, data_of, to_xarray
 from uhiscale.raster.grid import cell_size, metres, overlap_of
@@ -103,8 +103,9 @@ def suitability(
     if not drivers:
         raise UhiscaleError('Give the drivers by name, as in {"slope": slope}.')
     seen = Drivers.of(_drivers(drivers, grid), grid)
+    areas = zones_on(zones, layers[-1], zone_field)
     models = fit_suitability(
-        seen, layers[0], layers[-1], targets, recipe, zones_on(zones, layers[-1], zone_field)
+        seen, layers[0], layers[-1], targets, recipe, areas and checked_zones(areas)
     )
     _warn(models.warnings())
     lazy, contrast = _any_lazy(cover, before, drivers), models.contrast(seen, layers[0])

@@ -10,14 +10,13 @@ from uhiscale.errors import UhiscaleError, choose
 from uhiscale.kernels.automaton import MOST_CLASSES
 from uhiscale.kernels.codes import count_places
 from uhiscale.raster.classes import read_codes
+from uhiscale.raster.colours import coloured
 from uhiscale.raster.files import RasterFile
 from uhiscale.raster.layer import Band, Category, Layer
 from uhiscale.raster.tasks import each_result
 from uhiscale.raster.windows import Window
 
 Legend = tuple[Category, ...]
-# Distinct in print and to colour-blind readers; by a class's place in the legend.
-_COLOURS = "#cc6677 #ddcc77 #117733 #88ccee #332288 #44aa99 #999933 #aa4499 #882255 #888888".split()  # noqa: SIM905
 
 
 class Crossing(NamedTuple):
@@ -95,13 +94,12 @@ def legend_for(codes: Sequence[int], layers: Sequence[Layer], names: Mapping[int
         raise too_many_classes("The cover")
     known = {own.code: own for layer in layers for own in layer.bands[0].legend}
     legend = []
-    for place, code in enumerate(sorted(codes)):
+    for code in sorted(codes):
         _, name, colour = known.get(code, (code, str(code), None))
-        spare = _COLOURS[place] if len(codes) <= len(_COLOURS) else None
-        legend.append(Category(code, names.get(code, name), colour or spare))
+        legend.append(Category(code, names.get(code, name), colour))
     if len({own.name.casefold() for own in legend}) < len(legend):
         raise UhiscaleError(f"Two classes share a name: {', '.join(c.name for c in legend)}.")
-    return tuple(legend)
+    return coloured(legend)
 
 
 def cover_band(name: str, legend: Legend) -> Band:

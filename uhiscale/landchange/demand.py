@@ -60,8 +60,12 @@ class Trend(NamedTuple):
 
     def over(self, years: int, allowed: np.ndarray) -> np.ndarray:
         """What would have made a forbidden transition stays as it is."""
-        matrix = rescaled(self.matrix, years / self.years) * allowed
-        return np.asarray(matrix + np.diag(np.maximum(1 - matrix.sum(axis=1), 0)))
+
+        def permitted(matrix: np.ndarray) -> np.ndarray:
+            return np.asarray(matrix * allowed + np.diag((matrix * ~allowed).sum(axis=1)))
+
+        # A power opens it again by way of a third class.
+        return permitted(rescaled(permitted(self.matrix), years / self.years))
 
 
 def allowed_transitions(forbidden: Iterable[str], legend: Legend) -> np.ndarray:

@@ -39,13 +39,21 @@ def read_demand(path: Path, unit: str, cell_m2: float) -> Wanted:
     for row, year in enumerate(years):
         if not year.is_integer() or year in years[:row]:
             raise dates.fault(row, "but each row needs a year of its own.")
-    columns = [own for own in table.columns if own is not dates and plain(own.name) != "total"]
+    columns = [own for own in table.columns if own is not dates and not _is_aside(own)]
     if len({own.name for own in columns}) < len(columns):
         raise UhiscaleError(f"{path} has two columns for one class.")
     cells = {own.name: _cells(own, unit, cell_m2) for own in columns}
     return {
         int(year): {name: own[row] for name, own in cells.items()} for row, year in enumerate(years)
     }
+
+
+def _is_aside(column: Column) -> bool:
+    """A sum, or remarks."""
+    is_prose = any(column.cells) and not any(cell[:1].isdigit() for cell in column.cells)
+    return plain(column.name) == "total" or (
+        is_prose and any(map(str.isalpha, "".join(column.cells)))
+    )
 
 
 def _cells(column: Column, unit: str, cell_m2: float) -> np.ndarray:

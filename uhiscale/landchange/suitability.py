@@ -21,6 +21,7 @@ from uhiscale.landchange.ensemble import (
 )
 from uhiscale.learn.samples import Samples
 from uhiscale.learn.strata import sample_strata
+from uhiscale.raster.classes import count_classes
 from uhiscale.raster.grid import cell_size
 from uhiscale.raster.layer import Band, Category, Derived, Layer, Stack
 from uhiscale.raster.windows import CHUNK, Window
@@ -161,6 +162,15 @@ def _table(rows: Sequence[tuple[Any, ...]], *names: str) -> Table:
     }
 
 
+def checked_zones(zones: Zones) -> Zones:
+    count = len(count_classes(zones.layers[0]) if zones.names is None else zones.names)
+    if count > MOST_ZONES:
+        raise UhiscaleError(
+            f"There are {count:,} zones. Each gets its own models, so the limit is {MOST_ZONES}."
+        )
+    return zones
+
+
 def fit_suitability(
     drivers: Drivers,
     before: Layer,
@@ -199,8 +209,6 @@ def _by_zone(
         for code in np.unique(samples.labels // 2).tolist():
             own = samples.where(samples.labels // 2 == code)
             found[code, number % len(targets)] = own._replace(labels=own.labels % 2)
-    if len({code for code, _ in found}) > MOST_ZONES:
-        raise UhiscaleError(f"Each zone gets its own models, so there may be {MOST_ZONES} at most.")
     places = []
     for (code, index), samples in sorted(found.items(), key=lambda item: item[0]):
         name, target = zones.name(np.array([code]))[0], targets[index]

@@ -27,6 +27,7 @@ from uhiscale.learn.model import Model, has_data
 from uhiscale.learn.samples import Samples, sample_polygons
 from uhiscale.learn.scores import Confusion
 from uhiscale.learn.splits import hold_out, overlap_groups
+from uhiscale.raster.colours import coloured
 from uhiscale.raster.layer import Band, Category, Derived, Layer
 from uhiscale.raster.shelf import Shelf
 from uhiscale.raster.windows import Window
@@ -117,6 +118,11 @@ def brief(
     if taught and len(set(taught.labels)) < 2:
         raise UhiscaleError(f"Training needs two classes or more; {training} has one on the grid.")
     warnings = [note for own in areas for note in own.warnings]
+    if taught and not names and (zeros := np.sum(taught.labels == 0)):
+        warnings.append(
+            f"{zeros:,} samples of {taught.files[0].name} have the class 0, which is mapped like "
+            "any other. If it marks background, list the real classes in `names`."
+        )
     if taught and tested:
         tested, notes = _apart(tested, taught)
         warnings += notes
@@ -127,7 +133,7 @@ def brief(
             for own in categories.values()
             if own.code in tested.labels and own.code not in mapped
         ]
-    legend = tuple(sorted(categories.values()))
+    legend = coloured(sorted(categories.values()))
     return Brief(
         layer, weights, features, legend, taught or None, tested or None, parsed, recipe, warnings
     )
@@ -287,6 +293,8 @@ def _held_out(
     own: Brief, areas: TrainingAreas, samples: Samples, decider: Decider
 ) -> Assessment | None:
     groups = overlap_groups(areas.polygons, areas.labels)[samples.areas]
+    if own.recipe.fusion:
+        groups = _joined_by_segment(groups, samples)
     held = hold_out(groups, samples.labels, own.recipe.held_out, own.recipe.seed)
     rest = ~held
     if own.recipe.fusion:
@@ -296,6 +304,17 @@ def _held_out(
         return None
     model, _ = _fit(own, samples.where(rest), "train to score")
     return _assess(own, decider._replace(model=model), samples.where(held), samples.where(rest))
+
+
+def _joined_by_segment(groups: np.ndarray, samples: Samples) -> np.ndarray:
+    """Areas of a class that share a segment, such as one lake, are held out together."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    pieces = np.unique([samples.labels, samples.values[-1]], axis=1, return_inverse=True)[1]
+    ends = groups, groups.max() + 1 + pieces
+    links = coo_array((np.ones(len(groups)), ends), shape=(ends[1].max() + 1,) * 2)
+    return np.asarray(connected_components(links, directed=False)[1][groups])
 
 
 def _assess(own: Brief, decider: Decider, test: Samples, known: Samples) -> Assessment:

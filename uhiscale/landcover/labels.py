@@ -52,7 +52,7 @@ class Classes:
         ignored = _outer_folders(path) if path.suffix.lower() in (".kml", ".kmz") else ()
 
         def parse(text: str) -> int | None:
-            is_blank = is_raster and text == "0" and 0 not in self.names
+            is_blank = (is_raster or self.names) and label_key(text) == "0" and 0 not in self.names
             return 0 if is_blank else self.parse(text, ignored)
 
         return read_training(path, grid, parse, points=True, **settings)

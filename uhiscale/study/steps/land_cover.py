@@ -23,6 +23,7 @@ from uhiscale.study.step import Context, Plan, ReadsFiles, Step
 
 # Merging a cell is as dear as deriving this many values.
 _VALUES_PER_CELL = 150
+_CITES = ("Baatz and Schäpe (2000): multiresolution segmentation.",)
 _FILES = ("model.npz", "rules.csv", "areas.csv", "scores.csv", "classes.csv", "confusion.csv")
 
 
@@ -49,6 +50,7 @@ class Segments(_Segmenting, Step):
     """Multiresolution segments, numbered from 1, with a table of their features."""
 
     do = "segments"
+    cites = _CITES
 
     def plan(self, context: Context) -> Plan:
         _require_legends(context)
@@ -69,6 +71,7 @@ class LandCover(_Segmenting, ReadsFiles, Step):
     """Land cover with any legend, by segment or by cell, with its areas, accuracy and kappa."""
 
     do = "land-cover"
+    cites = _CITES
 
     training: InputPath | None = Field(None, description="Labelled points, polygons or a raster.")
     rules: dict[str, str] = Field(
@@ -160,7 +163,8 @@ def _report_areas(cover: Layer, results: Results) -> None:
         "area_km2": [count * cell_km2 for count in cells],
         "share_percent": [100 * count / max(sum(cells), 1) for count in cells],
     }
-    results.table("areas", "Area by class", columns, style="bars")
+    colours = [own.colour for own in cover.bands[0].legend]
+    results.table("areas", "Area by class", columns, style="bars", colours=colours)
     results.findings.summary.append(
         f"{sum(cells) * cell_km2:,.0f} km² are mapped, "
         f"{sum(cells) / cover.extent.cells:.0%} of the grid."

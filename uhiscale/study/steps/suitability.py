@@ -8,7 +8,13 @@ from uhiscale.errors import UhiscaleError
 from uhiscale.landchange.covers import cross, place_of
 from uhiscale.landchange.drivers import Drivers
 from uhiscale.landchange.outlook import checked_legend
-from uhiscale.landchange.suitability import Target, fit_suitability, suitability_band, targets_in
+from uhiscale.landchange.suitability import (
+    Target,
+    checked_zones,
+    fit_suitability,
+    suitability_band,
+    targets_in,
+)
 from uhiscale.raster.layer import Layer
 from uhiscale.raster.shelf import Kept, Shelf
 from uhiscale.sources.zones import open_zones
@@ -26,6 +32,7 @@ class Suitability(Modelling, Step):
     """The probability of a class, or of a change to it, from an ensemble of models of drivers."""
 
     do = "suitability"
+    cites = ("Marmion and others (2009): consensus methods.", "Friedman (1991): MARS.")
 
     cover: str = Field(description="The step that gives the classes.")
     drivers: list[str] = Field(min_length=1, description="The steps whose bands explain them.")
@@ -59,6 +66,7 @@ class Suitability(Modelling, Step):
         covers, zones = [cover_of(context, own) for own in self._maps], None
         if self.zones:
             zones = open_zones(self.zones, context.grid, self.zone_field, self.zone_layer, self.crs)
+            checked_zones(zones)
         known = None
         if all(map(context.is_readable, self._maps)):
             known = self._targets(covers, self.classes)
