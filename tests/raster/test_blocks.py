@@ -1,3 +1,5 @@
+import struct
+
 import numpy as np
 import pytest
 import rasterio
@@ -20,9 +22,10 @@ def counts(dtype, seed=0):
         ("uint16", {"predictor": 2}, True),
         ("int16", {"predictor": 2, "bigtiff": "YES"}, True),
         ("uint8", {"predictor": 2}, True),
-        ("uint16", {}, True),
+        ("uint16", {}, False),
         ("uint16", {"predictor": 2, "endianness": "BIG"}, False),
         ("uint16", {"nbits": 12}, False),
+        ("uint16", {"predictor": 2, "blockysize": 16}, False),
         ("uint16", {"compress": "LZW"}, False),
     ],
 )
@@ -41,7 +44,7 @@ def test_any_window_is_what_gdal_reads(tmp_path, dtype, profile, is_plain):
 def test_absent_tiles_are_nodata_and_damaged_ones_name_the_file(tmp_path):
     values = counts("uint16") | 1
     values[:32, :32] = 0
-    path = tif(tmp_path / "a.tif", values, nodata=0, sparse_ok=True, **TILED)
+    path = tif(tmp_path / "a.tif", values, nodata=0, sparse_ok=True, predictor=2, **TILED)
     np.testing.assert_array_equal(RasterFile(path).read()[0], np.where(values, values, np.nan))
     content = bytearray(path.read_bytes())
     content[len(content) // 2] ^= 0xFF
@@ -49,3 +52,11 @@ def test_absent_tiles_are_nodata_and_damaged_ones_name_the_file(tmp_path):
         (tmp_path / f"{name}.tif").write_bytes(damaged)
         with pytest.raises(ValueError, match=f"{name}.tif cannot be read"):
             RasterFile(tmp_path / f"{name}.tif").read()
+
+
+def test_the_older_code_for_deflate_keeps_its_predictor(tmp_path):
+    path = tif(tmp_path / "a.tif", values := counts("uint16"), predictor=2, **TILED)
+    newer, older = (struct.pack("<HHIH", 259, 3, 1, code) for code in (8, 32946))
+    assert newer in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(newer, older))
+    np.testing.assert_array_equal(RasterFile(path).read()[0], values)

@@ -2,7 +2,7 @@ import pytest
 
 import uhiscale
 from tests.support import NORTH, WEST, grid
-from uhiscale.raster.grid import grid_for, metres
+from uhiscale.raster.grid import grid_for, is_metric, metres, shared_window
 
 
 @pytest.mark.parametrize(
@@ -49,3 +49,10 @@ def test_lengths():
     for size in ("1,5km", "-3", "0", "wide", "nan"):
         with pytest.raises(uhiscale.UhiscaleError, match="not a length"):
             metres(size)
+
+
+def test_inputs_far_apart_share_a_grid_on_which_areas_are_true():
+    inputs = [grid(50, 50, 1000), grid(50, 50, 1000, crs="EPSG:32618")]
+    both = grid_for(inputs)
+    assert is_metric(both)
+    assert [shared_window(own, both).cells for own in inputs] == [2500, 2500]

@@ -55,6 +55,10 @@ def test_composites_change_holes_and_uncertainty(tmp_path, client):
     assert pd.read_csv(output / "island/districts.csv").valid_share.tolist() == [0.5] * 3
     report = (output / "report.html").read_text()
     assert "The limit of 2 K masked 4 of 12 clear cells." in report
+    assert (
+        "The surface averages 21.0 °C (2000), 23.0 °C (2010) and 25.0 °C (2020). "
+        "Its mean difference, 2020 minus 2000, is +4.00 K."
+    ) in report
     assert "20200205_20240101_02_T1 is wholly under cloud" in report
 
 
@@ -104,6 +108,29 @@ def test_a_saved_lcz_map_gives_emissivity_and_the_reference_with_no_settings(tmp
     found = pd.read_csv(output / "island/intensity.csv")
     assert found.intensity_k[0] == pytest.approx(expected[0] - expected[1], abs=1e-4)
     assert lst_steps([str(scenes)], tmp_path, {"mask": None})["scenes"]["mask"] is None
+
+
+def test_an_lcz_map_from_elsewhere_is_recoded_or_refused(tmp_path, client):
+    cover = tif(tmp_path / "zones.tif", np.repeat([[2, 104, 107]], 12, axis=0).astype(np.uint8))
+    warmth = tif(tmp_path / "warmth.tif", np.repeat([[35.5, 30.5, 20.5]], 12, axis=0))
+    options = {"cover": str(cover), "ring": "90m", "water": "G"}
+    own = lst_steps([str(warmth)], tmp_path / "out", options)
+    report = (uhiscale.run(study(tmp_path, own), client=client) / "report.html").read_text()
+    assert "The city is 5.0 K warmer than its rural reference. Of the map, heat" in report
+    assert "Zhang, Liu and Wen" in report
+    own["island_lcz"] = {"do": "raster", "path": str(cover)}
+    with pytest.raises(ValueError, match=r"`water` is 17, .* only the classes 2, 104, 107"):
+        plan_file(study(tmp_path, own), None, None)
+
+
+def test_a_raster_with_a_described_band_is_dated_by_its_file(tmp_path):
+    with rasterio.open(tif(tmp_path / "lst_2019-07-01.tif", [[30.5]]), "r+") as file:
+        file.descriptions = ["LST"]
+    own = {"a": {"do": "raster", "path": file.name}}
+    own["lst"] = {"do": "lst", "scenes": "a", "by": "year"}
+    planned = plan_file(study(tmp_path, own), None, None)
+    assert planned.steps[-1].plan.layer.bands[0].name == "mean 2019"
+    assert open_temperature(file.name).time.dt.year == 2019
 
 
 @pytest.mark.parametrize(

@@ -19,14 +19,14 @@ HALF_GREEN = {"B4": 11_500, "B5": 18_500}
 EXAMPLE = {"B10": 30_000, "B11": 27_200, **HALF_GREEN}
 
 
-def product(folder, day="2020-07-01", satellite=8, level=1, on=None, row="039", **bands):
+def product(folder, day="2020-07-01", satellite=8, level=1, on=None, row="039", at=None, **bands):
     """Each band is a count, a row of them or a map."""
     kind = "L1TP" if level == 1 else "L2SP"
     sensor = "LT" if satellite < 7 else "LC"
     name = f"{sensor}0{satellite}_{kind}_027{row}_{day.replace('-', '')}_20240101_02_T1"
     fields = {"SPACECRAFT_ID": f"LANDSAT_{satellite}", "DATE_ACQUIRED": day, "SUN_ELEVATION": 90}
     fields |= {"SENSOR_ID": "TM" if satellite < 7 else "OLI_TIRS", "PROCESSING_LEVEL": kind}
-    fields["COLLECTION_NUMBER"] = "02"
+    fields |= {"COLLECTION_NUMBER": "02"} | ({"SCENE_CENTER_TIME": at} if at else {})
     planes = np.broadcast_arrays(*map(np.atleast_2d, bands.values()))
     for token, counts in zip(bands, planes, strict=True):
         tif(folder / f"{name}_{token}.TIF", counts.astype(np.uint16), on)

@@ -18,6 +18,7 @@ from uhiscale.raster.layer import Band, Layer
 from uhiscale.thermal.composites import composites
 from uhiscale.thermal.periods import Period, decimal_year, season_year
 
+pytestmark = pytest.mark.filterwarnings("ignore:For ")
 DAYS = ["2018-12-20", "2019-02-10", "2019-07-01", "2019-12-05", "2020-01-15", "2022-01-09"]
 
 

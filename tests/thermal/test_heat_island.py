@@ -15,7 +15,7 @@ from uhiscale.api.heat_island import (
 )
 from uhiscale.lcz.legend import LCZ_BAND
 from uhiscale.raster.arrays import attributes_of
-from uhiscale.raster.layer import Band
+from uhiscale.raster.layer import Band, Category
 from uhiscale.sources.rasters import PRODUCTS
 from uhiscale.thermal.surfaces import built_codes, countryside_codes, surfaces_of, water_codes
 
@@ -34,7 +34,7 @@ def test_the_papers_levels_by_hand():
     found = heat_levels(array([[20, 23.9, 24.1, 29, 33, 36.1, 40, NAN]]), trim=0)
     np.testing.assert_array_equal(found.level, [[1, 1, 2, 3, 4, 5, 5, NAN]])
     np.testing.assert_allclose(found.normalised[0, 3:5], [0.45, 0.65])
-    areas = level_areas(found.level)
+    areas = level_areas(found)
     np.testing.assert_allclose(areas.area_km2, np.array([2, 1, 1, 1, 2]) * 0.0009)
     assert areas.name[4] == "strong heat island"
     assert (heat_levels(array(np.full((3, 3), 30.5))).level == 3).all()
@@ -94,6 +94,7 @@ def test_intensity_against_each_kind_of_reference(strip):
         return float(heat_intensity(warmth, cover, **how).intensity)
 
     assert intensity() == 36 - 27
+    assert intensity(rural="D", water="G") == 36 - 27
     assert intensity(elevation=height) == 36 - 28.5
     assert intensity(elevation=height, elevation_range=15) == 36 - 27
     assert intensity(ring=600) == 36 - 30
@@ -107,6 +108,7 @@ def test_intensity_against_each_kind_of_reference(strip):
     for how, message in (
         ({"rural": 11}, "Fewer than 10 cells"),
         ({"rural": 17}, "`water` too"),
+        ({"urban": 3}, "No cell of the city"),
         ({"cover": lcz.drop_attrs(deep=False)}, "no rural reference"),
         ({"cover": None, "ring": 600, "zones": boxes(city=(0, 10))}, "must leave out water"),
     ):
@@ -137,6 +139,14 @@ def test_known_legends_tell_their_surfaces():
         assert len(surfaces_of(band)) == len(band.legend)
 
 
+def test_names_that_only_contain_a_word_of_the_city_are_not_the_city():
+    names = ["Broad-leaved forest", "broadleaf trees", "non-urban", "undeveloped", "unsealed soil"]
+    names += ["green urban areas", "non-irrigated arable land", "streets", "roads", "airfield"]
+    band = Band("cover", legend=tuple(map(Category, range(10), names)))
+    assert (built_codes(band), countryside_codes(band)) == ([7, 8, 9], [6])
+    assert [surfaces_of(band).get(code) for code in (0, 2, 4)] == ["vegetation", None, "soil"]
+
+
 def test_districts_by_hand(strip):
     warmth, lcz, _ = strip
     warmth[:5, :10], warmth[:, 40:] = NAN, NAN
@@ -150,6 +160,10 @@ def test_districts_by_hand(strip):
     np.testing.assert_allclose(table.valid_share, [150 / 400, 1, 275 / 300, 0])
     assert table.people.tolist() == [200, 400, 100, 200]
     assert table.people_exposed.tolist() == [150, 200, 75, 0]
+    with pytest.raises(ValueError, match="Give it in °C"):
+        rank_districts(warmth, zones, hot=303)
+    with pytest.raises(ValueError, match="Choose one of: mean"):
+        rank_districts(warmth.to_dataset(name="mean"), zones)
     dense = rank_districts(warmth, zones, people, population_per="hectare")
     assert dense.people[1] == 3600
     classes = class_temperatures(warmth, lcz)

@@ -265,7 +265,7 @@ def test_unusable_scenes_name_the_cause(tmp_path):
     for folder, cause in causes.items():
         with pytest.raises(ValueError, match=cause):
             open_temperature(tmp_path / folder)
-    product(tmp_path / "d", "2020-07-04", level=2, ST_B10=44_000)
+    product(tmp_path / "d", "2020-07-04", level=2, ST_B10=44_000, QA_PIXEL=CLEAR)
     with pytest.warns(UserWarning, match="Left out") as heard:
         assert open_temperature(tmp_path, skip_unusable=True).sizes["time"] == 1
     assert all(cause in str(own.message) for cause, own in zip(causes.values(), heard, strict=True))
@@ -332,3 +332,72 @@ def test_every_reference_product_gives_plausible_temperature(data):
         assert -60 < np.nanmedian(open_temperature(path, mask=[])) < 55, path
     with pytest.raises(ValueError, match="counts with no calibration"):
         open_temperature(data / "hong-kong/landsat_8")
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [([20, 21, 22, 23], [21, 22]), ([21, 22], [21, 22]), ([20, 21], [20, 21])],
+)
+def test_weather_is_that_of_the_local_day_unless_dated_as_the_products_are(
+    tmp_path, rows, expected
+):
+    sydney = grid(1, 1, north=6_250_000, crs="EPSG:32756")
+    for day in ("2016-01-20", "2016-01-21"):
+        product(tmp_path, day, 5, on=sydney, at="23:50:23.05Z", B6=150)
+    weather = pd.DataFrame({"date": [f"2016-01-{n}" for n in rows], "air_temperature": rows})
+    assert open_temperature(tmp_path, weather=weather).air_temperature.values.tolist() == expected
+
+
+@pytest.mark.parametrize("fill", [-99, -999, 9999, 65535])
+def test_undeclared_fill_is_no_temperature_however_much_there_is(tmp_path, fill):
+    path = tif(tmp_path / "a.tif", [[30.5, 75.5, fill, fill, fill, 31.5, fill]])
+    expected = [30.5, 75.5, NAN, NAN, NAN, 31.5, NAN]
+    np.testing.assert_array_equal(open_temperature(path).squeeze(), expected)
+
+
+def test_every_band_of_a_ready_raster_must_hold_temperature(tmp_path):
+    with pytest.raises(ValueError, match=r"'band 2' of .* like an index"):
+        open_temperature(tif(tmp_path / "a.tif", [[[30.5, 31.5]], [[0.2, 0.6]]]))
+
+
+def test_a_band_that_was_converted_beside_its_mtl_is_not_scaled_again(tmp_path):
+    [band] = product(tmp_path / "2", level=2, ST_B10=303).glob("*.TIF")
+    with pytest.raises(ValueError, match="no longer holds the counts"):
+        open_temperature(band.parent)
+    tif(band.with_name("new.tif"), np.int16([[30]])).replace(band)
+    assert open_temperature(band.parent).values.item() == 30
+    [band] = product(tmp_path / "1", satellite=5, B6=150).glob("*.TIF")
+    tif(band.with_name("new.tif"), np.float32([[28.7]])).replace(band)
+    with pytest.raises(ValueError, match="no longer holds the counts"):
+        open_temperature(band.parent)
+
+
+def test_a_winter_that_was_opened_by_its_months_stays_together(tmp_path):
+    for day in ("2019-12-20", "2020-01-21"):
+        product(tmp_path, day, level=2, ST_B10=40_000)
+    with pytest.warns(UserWarning, match="no quality band masks the clouds"):
+        days = open_temperature(tmp_path, months=[12, 1, 2])
+    assert uhiscale.composite_temperature(days, by="year").period.values.tolist() == ["2020"]
+    with pytest.raises(ValueError, match="choose Landsat scenes"):
+        open_temperature([tmp_path, tif(tmp_path / "more/a.tif", [[30.5]])], months=1)
+
+
+def test_weather_that_would_be_misread_is_refused(tmp_path):
+    product(tmp_path, satellite=5, B6=150)
+    weather = pd.DataFrame({"date": ["2020-07-01"], "temp": 25, "humidty (%)": 50})
+    with pytest.raises(ValueError, match="Name it humidity"):
+        open_temperature(tmp_path, weather=weather)
+    with pytest.raises(ValueError, match="more than air"):
+        open_temperature(tmp_path, **PATH | {"upwelling": 8.5})
+
+
+def test_lazy_bands_of_two_sensors_keep_their_records(tmp_path):
+    product(tmp_path, "2010-07-01", 5, B6=150, B3=11_500, B4=18_500)
+    bands = uhiscale.open_landsat(product(tmp_path, **EXAMPLE))
+    with nothing_computed():
+        found = surface_temperature(bands)
+    expected = open_temperature(tmp_path)
+    np.testing.assert_allclose(found, expected, atol=1e-3)
+    for name in ("method", "atmosphere", "water_vapour"):
+        assert found[name].values.tolist() == expected[name].values.tolist()
+    assert found.sensor.values.tolist() == bands.sensor.values.tolist()

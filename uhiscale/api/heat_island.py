@@ -13,6 +13,7 @@ import xarray as xr
 from uhiscale.api.landscape import _zones as zones_on
 from uhiscale.api.reading import listed
 from uhiscale.errors import UhiscaleError
+from uhiscale.lcz.legend import parse_lcz
 from uhiscale.raster.arrays import ArrayLayer, attributes_of, data_of, spatial_last
 from uhiscale.raster.grid import metres
 from uhiscale.raster.layer import Layer
@@ -24,7 +25,7 @@ from uhiscale.thermal.distribution import distributions
 from uhiscale.thermal.districts import class_table, district_table, people_on
 from uhiscale.thermal.levels import TRIM_PERCENT, Scale
 
-Codes = int | Sequence[int] | None
+Codes = int | str | Sequence[int | str] | None
 
 
 def heat_levels(
@@ -51,9 +52,10 @@ def heat_levels(
     )
 
 
-def level_areas(levels: xr.DataArray) -> pd.DataFrame:
+def level_areas(levels: xr.DataArray | xr.Dataset) -> pd.DataFrame:
     """The area in km² and the share of each level of `heat_levels`, by date."""
-    return pd.DataFrame(grading.level_areas(ArrayLayer(levels, classes=False)))
+    level = levels["level"] if "level" in getattr(levels, "data_vars", ()) else levels
+    return pd.DataFrame(grading.level_areas(ArrayLayer(level, classes=False)))
 
 
 def heat_intensity(
@@ -78,9 +80,9 @@ def heat_intensity(
         layer.grid,
         None if cover is None else ArrayLayer(cover, classes=True),
         city.layers if city else (),
-        rural=None if rural is None else listed(rural),
-        urban=None if urban is None else listed(urban),
-        water=None if water is None else listed(water),
+        rural=_codes(rural),
+        urban=_codes(urban),
+        water=_codes(water),
         ring_m=metres(ring) if ring else None,
         elevation=None if elevation is None else ArrayLayer(elevation, classes=False),
         elevation_range_m=metres(elevation_range),
@@ -127,7 +129,20 @@ def rank_districts(
     return pd.DataFrame(district_table(layer, districts, limits, people)).astype({"rank": "Int64"})
 
 
+def _codes(given: Codes) -> list[int] | None:
+    if given is None:
+        return None
+    codes = [parse_lcz(own) if isinstance(own, str) else own for own in listed(given)]
+    if None in codes:
+        raise UhiscaleError(f"{given!r} should be numbers of classes, or letters of LCZs.")
+    return codes  # type: ignore[return-value]
+
+
 def _celsius(temperature: xr.DataArray) -> Layer:
+    if isinstance(temperature, xr.Dataset):
+        raise UhiscaleError(
+            f"Expected a DataArray. Choose one of: {', '.join(map(str, temperature))}."
+        )
     layer = ArrayLayer(temperature, classes=False)
     # A look at the values of a lazy array would compute it, so its own unit is believed.
     is_read = not (layer.is_lazy and layer.bands[0].units)
@@ -150,8 +165,8 @@ def _scales(layer: Layer, scheme: str, trim: float, shared: bool) -> list[Scale]
 
 def _means(layer: Layer, reference: countryside.Reference) -> np.ndarray:
     found = countryside.measure_intensity(layer, reference.zones())
-    if np.isnan(found.rural).all():
-        raise UhiscaleError(countryside.no_reference(reference))
+    if not found.known.any():
+        raise UhiscaleError(countryside.why_unknown(found, reference))
     return np.array([found.urban, found.rural])
 
 

@@ -42,7 +42,7 @@ from uhiscale.sources.landsat.stack import DEFAULT_MASK, select_scenes
 from uhiscale.sources.paths import PathLike, expand, one_path
 from uhiscale.sources.rasters import open_source
 from uhiscale.sources.tables import parse_table, read_table
-from uhiscale.sources.temperature import CELSIUS, Celsius
+from uhiscale.sources.temperature import CELSIUS
 from uhiscale.thermal import composites, vapour
 from uhiscale.thermal import views as viewing
 from uhiscale.thermal.choice import Options, Overpass, choose_retrieval, is_emissivity_setting
@@ -80,14 +80,15 @@ def open_temperature(
     skipped: list[str] = []
     products, rasters = scenes_and_rasters(expand(paths))
     scenes = open_scenes(products, crs, skipped if skip_unusable else None) if products else []
-    if scenes:
-        first, last = (parse_day(day) if day else None for day in (start, end))
-        chosen = list(map(parse_month, listed(months)))
-        scenes = select_scenes(scenes, chosen, first, last, every_level=True)
-    elif months or start or end:
+    first, last = (parse_day(day) if day else None for day in (start, end))
+    chosen = list(map(parse_month, listed(months)))
+    if rasters and (chosen or first or last):
         raise UhiscaleError(
-            "`months`, `start` and `end` choose Landsat scenes, and there are none."
+            f"`months`, `start` and `end` choose Landsat scenes, and {rasters[0]} is none. "
+            "Give `months` or `periods` to composite_temperature."
         )
+    if scenes:
+        scenes = select_scenes(scenes, chosen, first, last, every_level=True)
     files = [open_source(path, crs=crs).file for path in rasters]
     grid = (
         grid_for([own.grid for own in scenes] + [own.grid for own in files])
@@ -99,9 +100,12 @@ def open_temperature(
         scenes, grid, options, listed(mask), emissivity, units, skip_unusable=skip_unusable
     )
     for path, file in zip(rasters, files, strict=True):
-        views += viewing.raster_views(Celsius.of(file, str(path), units), grid, options)
+        views += viewing.raster_views(file, str(path), grid, options, units, readable=True)
     viewing.require_views(views, left_out, options)
     _warn([f"Left out: {reason}" for reason in skipped + left_out] + viewing.cautions(views))
+    used = {view.name for view in views}
+    if mask and (unmasked := [own.day for own in scenes if own.name in used and not own.quality]):
+        _warn([f"For {viewing.listed_days(unmasked)}, no quality band masks the clouds."])
     layer, days = viewing.daily(views)
     labels = [band.period for band in layer.bands]
     by_day = {view.label: view.record for view in views}
@@ -116,7 +120,7 @@ def open_temperature(
     data = _by_day(layer)
     result = xr.DataArray(data, coordinates, ("time", "y", "x"), "temperature", _ATTRIBUTES)
     result.encoding[_ORIGIN] = data.name, layer
-    return result
+    return result.assign_attrs(months=chosen) if chosen else result
 
 
 def surface_temperature(
@@ -147,7 +151,11 @@ def surface_temperature(
     days = [
         _retrieved(bands.isel(time=n), options, mtl, sensor) for n in range(bands.sizes["time"])
     ]
-    return xr.concat(days, "time", coords=list(Record._fields), compat="override", join="exact")
+    # A record that waits for the bands' vapour is lazy, and xarray cannot join such text to other.
+    records = {name: ("time", _joined([day[name].data for day in days])) for name in Record._fields}
+    bare = [day.drop_vars(Record._fields) for day in days]
+    joined = xr.concat(bare, "time", coords="minimal", compat="override", join="exact")
+    return joined.assign_coords({**bands["time"].coords, **records})
 
 
 def composite_temperature(
@@ -165,7 +173,9 @@ def composite_temperature(
     array = _series(temperature)
     names = [*composites.statistic_names(listed(statistic)), composites.COUNT]
     days, labels = _days(array)
-    groups = group_days(days, labels, by, list(map(parse_month, listed(months))), periods)
+    # The months that it was opened with tell to which winter a December belongs.
+    chosen = listed(months) or temperature.attrs.get("months", ())
+    groups = group_days(days, labels, by, list(map(parse_month, chosen)), periods)
     origin, layer = temperature.encoding.get(_ORIGIN, ("", None))
     if origin == getattr(array.data, "name", None):
         # Straight from the files, one task reads a tile of every day and keeps none of them.
@@ -272,6 +282,12 @@ def _retrieved(
         data = retrieval(*(array.data for array in arrays))
     coordinates = {**arrays[0].coords, **record}
     return xr.DataArray(data, coordinates, arrays[0].dims, "temperature", _ATTRIBUTES)
+
+
+def _joined(values: Sequence[Any]) -> Any:
+    if not any(isinstance(own, da.Array) for own in values):
+        return np.stack(values)
+    return da.stack([da.asarray(own, chunks=-1) for own in values])
 
 
 def _chosen(

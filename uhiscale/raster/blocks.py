@@ -32,17 +32,16 @@ class Layout(NamedTuple):
     stamp: object
     dtype: np.dtype
     side: int
-    is_differenced: bool
 
 
 def plain_layout(file: rasterio.DatasetReader, stamp: object) -> Layout | None:
     structure, (side, width) = file.tags(ns="IMAGE_STRUCTURE"), file.block_shapes[0]
-    predictor = structure.get("PREDICTOR", "1")
     if not (
         file.driver == "GTiff"
         and file.dtypes in (("uint8",), ("uint16",), ("int16",))
         and structure.get("COMPRESSION") == "DEFLATE"
-        and predictor in ("1", "2")
+        # GDAL does not report the predictor of deflate's older code, so its silence proves nothing.
+        and structure.get("PREDICTOR") == "2"
         and not file.tags(1, ns="IMAGE_STRUCTURE")
         and side == width < min(file.width, _LARGEST_SIDE + 1)
         and os.path.isfile(file.name)
@@ -52,7 +51,7 @@ def plain_layout(file: rasterio.DatasetReader, stamp: object) -> Layout | None:
         order = "<" if stream.read(2) == b"II" else ">"
     dtype = np.dtype(file.dtypes[0])
     is_native = dtype.newbyteorder(order).isnative
-    return Layout(file.name, stamp, dtype, side, predictor == "2") if is_native else None
+    return Layout(file.name, stamp, dtype, side) if is_native else None
 
 
 def read_blocks(layout: Layout, window: Window, opened: Opener) -> np.ndarray | None:
@@ -64,7 +63,7 @@ def read_blocks(layout: Layout, window: Window, opened: Opener) -> np.ndarray | 
         start, size = _place(layout, row, column, opened)
         try:
             values = (_inflated if part == tile else _keeping(side))(layout, start, size)
-        except (IsalError, ValueError):  # type: ignore[misc]
+        except (IsalError, OSError, ValueError):  # type: ignore[misc]
             return None
         out[part.slices(window)] = values[part.slices(tile)]
     return out
@@ -100,8 +99,7 @@ def _inflated(layout: Layout, start: int, size: int) -> np.ndarray:
     values = np.frombuffer(inflater.decompress(packed, length + 1), layout.dtype)
     if not inflater.eof:
         raise ValueError("The tile is cut short.")
-    values = values.reshape(layout.side, layout.side)
-    return add_up_rows(values) if layout.is_differenced else values
+    return add_up_rows(values.reshape(layout.side, layout.side))
 
 
 @cache

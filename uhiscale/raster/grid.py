@@ -158,8 +158,12 @@ def grid_for(
         x, y = transformed((x, y), other, own)
         span = Affine(np.ptp(x), 0, x.min(), 0, np.ptp(y), y.min())
         if np.isfinite(span[:6]).all() and is_metric(GeoBox((1, 1), span, own)):
-            return _snapped(outlines, own, _lattice(first, own, resolution))
-    zone = _utm_zone(*outlines[0])
+            grid = _snapped(outlines, own, _lattice(first, own, resolution))
+            if len(outlines) == 1 or is_metric(grid):
+                return grid
+            wide = _equal_area(*_middle(rim(grid), own))
+            return _snapped(outlines, wide, _lattice(first, wide, resolution))
+    zone = _utm_zone(*_middle(*outlines[0]))
     grid = _snapped(outlines, zone, _lattice(first, zone, resolution))
     if not is_metric(grid):
         raise UhiscaleError(
@@ -204,13 +208,23 @@ def _lattice(first: GeoBox | None, crs: CRS, resolution: float | None) -> Affine
     return Affine.scale(resolution, -resolution)
 
 
-def _utm_zone(points: Points, crs: CRS) -> CRS:
+def _middle(points: Points, crs: CRS) -> tuple[float, float]:
+    """Longitude and latitude."""
     longitudes, latitudes = transformed(points, crs, WGS84)
     if not np.isfinite(longitudes + latitudes).all() or np.abs(latitudes).max() > 90.001:
         raise UhiscaleError(f"The coordinates do not fit their CRS, {crs_name(crs)}.")
     longitude = np.angle(np.exp(1j * np.radians(longitudes)).mean(), deg=True)
+    return float(longitude), float(latitudes.mean())
+
+
+def _utm_zone(longitude: float, latitude: float) -> CRS:
     zone = int((longitude + 180) // 6) % 60 + 1
-    return CRS(f"EPSG:{(32600 if latitudes.mean() >= 0 else 32700) + zone}")
+    return CRS(f"EPSG:{(32600 if latitude >= 0 else 32700) + zone}")
+
+
+def _equal_area(longitude: float, latitude: float) -> CRS:
+    """For inputs so far apart that the first one's CRS is not true at the others."""
+    return CRS(f"+proj=laea +lon_0={longitude:.0f} +lat_0={latitude:.0f} +datum=WGS84 +units=m")
 
 
 def _snapped(outlines: Sequence[tuple[Points, CRS]], crs: CRS, lattice: Affine) -> GeoBox:

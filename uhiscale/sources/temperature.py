@@ -14,8 +14,10 @@ from uhiscale.sources.tables import plain
 
 Units = Literal["celsius", "kelvin", "fahrenheit", "usgs-counts"]
 CELSIUS = "°C"
-# Colder than any ground, and warmer than a fill of 0 in kelvin or in counts.
-_COLDEST = -100
+# Beyond these lie fills such as -99 and 255, or 0 in kelvin or in counts, and no ground or roof.
+COLDEST, _HOTTEST = -95, 200
+# A clipped copy can hold more of these than of temperatures.
+_FILLS = (0, 9999, 32767, 65535)
 _FILL_SHARE = 0.02
 
 
@@ -96,7 +98,8 @@ class Celsius(Derived):
         return cls(layer, scale, bool(zeros > _FILL_SHARE * values.size and zeros > 0.9 * near))
 
     def _derive(self, values: np.ndarray, read: Window, window: Window, out: np.ndarray) -> None:
-        missing = values < (_COLDEST - self.scale.offset) / self.scale.gain
+        low, high = ((own - self.scale.offset) / self.scale.gain for own in (COLDEST, _HOTTEST))
+        missing = (values < low) | (values > high)
         self.scale.apply(values, missing | (values == 0) if self.zero_is_fill else missing, out)
 
     def _select(self, indices: Sequence[int]) -> Layer:
@@ -117,11 +120,11 @@ def in_celsius(
 
 
 def _some_values(layer: Layer) -> np.ndarray:
-    """Values other than zero: a sample, or else the first that a search of every band finds."""
+    """Values other than fill: a sample, or else the first that a search of every band finds."""
     values = sample_values(layer, layer.extent)
     bands = (layer.select([band]) for band in range(len(layer.bands)))
     tiles = (band.read(tile) for band in bands for tile in layer.extent.tiles())
-    while not (values := values[np.abs(values) > 0]).size:
+    while not (values := values[(values > COLDEST) & ~np.isin(values, _FILLS)]).size:
         if (tile := next(tiles, None)) is None:
             break
         values = tile

@@ -1,5 +1,6 @@
 """The study that `uhiscale lst` builds from its options, which are named as the settings are."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,8 @@ from uhiscale.study.steps.heat_island import HeatIsland
 from uhiscale.study.steps.lst import Lst
 from uhiscale.thermal.choice import is_emissivity_setting
 
-_RESERVED = ("scenes", "lst", "island", "ndvi", "usgs", "map")
+_LCZ = "island_lcz"
+_RESERVED = (_LCZ, "scenes", "lst", "island", "ndvi", "usgs", "map")
 _LAYERS = ("emissivity", "cover", "elevation", "population")
 _TABLES = ("weather", "zones")
 _OF_SCENES = ("mask", "start", "end")
@@ -35,11 +37,19 @@ def lst_steps(inputs: Sequence[str], output: Path, options: Mapping[str, Any]) -
     if products:
         own = {name: given.get(name) for name in (*_OF_SCENES, "months", "skip_unusable")}
         steps["scenes"] = {"do": "landsat", "paths": list(map(str, products)), **own}
-    elif unused := [name for name in _OF_SCENES if name in given]:
-        raise UhiscaleError(f"--{unused[0]} is for Landsat scenes, and the inputs hold none.")
+    elif "mask" in given:
+        raise UhiscaleError("--mask is for Landsat scenes, and the inputs hold none.")
+    if rasters and given.keys() & {"start", "end"}:
+        raise UhiscaleError(
+            f"--start and --end choose Landsat scenes, and {rasters[0]} is none. Use --periods."
+        )
     for path in rasters:
         raster_step(steps, path, _RESERVED, kind="quantity")
     given["scenes"] = list(steps)
+    if "cover" in files and _is_lcz(given):
+        steps[_LCZ] = {"do": "lcz-map", "path": str(files["cover"]), "products": False}
+        given |= {name: _LCZ for name, path in files.items() if path == files["cover"]}
+        files = {name: path for name, path in files.items() if path != files["cover"]}
     for name, path in files.items():
         kind = {"cover": "classes", "emissivity": None}.get(name, "quantity")
         product = given.get("cover_product") if path == files.get("cover") else None
@@ -48,3 +58,10 @@ def lst_steps(inputs: Sequence[str], output: Path, options: Mapping[str, Any]) -
     if island := {name: given[name] for name in HeatIsland.model_fields if name in given}:
         steps["island"] = {"do": "heat-island", "temperature": "lst", **island}
     return steps
+
+
+def _is_lcz(given: Mapping[str, Any]) -> bool:
+    """Only Local Climate Zones have letters."""
+    classes = "".join(given.get(name) or "" for name in ("rural", "urban", "water"))
+    product = given.get("cover_product", "")
+    return bool(product.lower() == "lcz" if product else re.search("[A-Ga-g]", classes))

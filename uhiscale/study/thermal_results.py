@@ -1,6 +1,6 @@
 """What the `lst` and `heat-island` steps both show."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,21 +11,29 @@ from uhiscale.thermal.distribution import Distribution
 from uhiscale.thermal.levels import date_of
 
 _COLOURS = ("#1f77b4", "#ff7f0e", "#2ca02c", "#d62728", "#9467bd", "#8c564b")
-_MOST_SHOWN, _MOST_STEPS = len(_COLOURS), 12
+_MOST_SHOWN, _MOST_TOLD, _MOST_STEPS = len(_COLOURS), 3, 12
 _BINS = 60
 
 
-def shown(count: int) -> list[int]:
+def shown(count: int, most: int = _MOST_SHOWN) -> list[int]:
     """The places of as many dates as a report has room for, evenly spread."""
-    return (
-        np.unique(np.linspace(0, count - 1, min(count, _MOST_SHOWN)).round()).astype(int).tolist()
-    )
+    return np.unique(np.linspace(0, count - 1, min(count, most)).round()).astype(int).tolist()
 
 
 def titled(title: str, layer: Layer, index: int = 0) -> str:
     """A title that names a band's date, where there is more than one."""
     several = len(set(map(date_of, layer.bands))) > 1
     return f"{title}, {date_of(layer.bands[index])}" if several else title
+
+
+def by_date(layer: Layer, is_known: Sequence[object], words: Callable[[int], str]) -> str:
+    """The words for some of the bands that are known, as "1 K (2010) and 2 K (2020)"."""
+    known = [index for index, own in enumerate(is_known) if own]
+    *others, last = (
+        words(known[n]) + f" ({date_of(layer.bands[known[n]])})" * (len(layer.bands) > 1)
+        for n in shown(len(known), _MOST_TOLD)
+    )
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def histogram(temperature: Layer, spread: Sequence[Distribution]) -> Chart:

@@ -28,6 +28,8 @@ from uhiscale.thermal.weather import Weather, given_weather, weather_by_day
 EMISSIVITY_SOURCES = ("ndvi", "usgs")
 # For a scene with no daylight bands: between sealed ground and plants.
 _PLAIN_EMISSIVITY = 0.98
+# The radiance of a black body at about 55 °C. Air emits no more of it than the share it absorbs.
+_HOTTEST_AIR = 14
 
 
 class Overpass(NamedTuple):
@@ -310,6 +312,11 @@ class _Choice:
                     f"`{given}` is of no use without `{lacking[0]}`, which is not given for "
                     f"{self.scene.day or self.scene.name}."
                 )
+        if (path := self.weather.path) and path[1] > (1.02 - path[0]) * _HOTTEST_AIR:
+            raise UhiscaleError(
+                f"For {self.scene.day or self.scene.name}, `upwelling` is {path[1]:g}, which is "
+                f"more than air with a `transmittance` of {path[0]:g} can emit. Check them."
+            )
 
 
 _FILES = {

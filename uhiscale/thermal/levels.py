@@ -84,6 +84,8 @@ def checked_scheme(scheme: str, trim_percent: float) -> str:
 
 def hot_limits(scales: Sequence[Scale], celsius: float | None = None) -> list[float]:
     """For each date, the temperature from which a cell is hot: as given, or that of level 4."""
+    if celsius is not None and not -50 < celsius < 100:
+        raise UhiscaleError(f"`hot` is {celsius:g}. Give it in °C.")
     own = [scale.cuts[HOT_LEVEL - 2] if scale.span else np.inf for scale in scales]
     return own if celsius is None else [celsius] * len(scales)
 

@@ -31,6 +31,10 @@ class Intensity(NamedTuple):
     urban_km2: np.ndarray
     rural_km2: np.ndarray
 
+    @property
+    def known(self) -> np.ndarray:
+        return ~np.isnan(self.urban - self.rural)
+
     def table(self, temperature: Layer) -> dict[str, list[Any]]:
         return {
             "period": list(map(date_of, temperature.bands)),
@@ -124,11 +128,17 @@ def measure_intensity(temperature: Layer, zones: Layer) -> Intensity:
     return Intensity(found.mean[:, 0], rural, *cells * cell_km2(temperature))
 
 
-def no_reference(reference: Reference) -> str:
-    return (
-        f"Fewer than {FEWEST_RURAL_CELLS} cells of the rural reference ({reference.description}) "
-        "have a temperature. Widen the grid beyond the city, or choose another reference."
-    )
+def why_unknown(found: Intensity, reference: Reference) -> str | None:
+    """Why some date has no intensity."""
+    if np.isnan(found.rural).any():
+        return (
+            f"Fewer than {FEWEST_RURAL_CELLS} cells of the rural reference "
+            f"({reference.description}) have a temperature. Widen the grid beyond the city, or "
+            "choose another reference."
+        )
+    if np.isnan(found.urban).any():
+        return "No cell of the city has a temperature. Check the `urban` classes and the `zones`."
+    return None
 
 
 class AboveReference(Derived):

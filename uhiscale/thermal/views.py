@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date
+from datetime import date, datetime, time, timedelta
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from odc.geo.geobox import GeoBox
 
 from uhiscale.errors import UhiscaleError
 from uhiscale.raster.align import align
+from uhiscale.raster.files import RasterFile
 from uhiscale.raster.grid import WGS84, rim, shared_window, transformed
 from uhiscale.raster.layer import Band, Layer, Mosaic, Stack
 from uhiscale.raster.tasks import map_on_threads
@@ -20,7 +22,7 @@ from uhiscale.sources.calendar import day_in_name
 from uhiscale.sources.landsat.calibration import Calibration
 from uhiscale.sources.landsat.scene import UNCALIBRATED, Scene
 from uhiscale.sources.landsat.stack import SceneLayer, acquisition
-from uhiscale.sources.temperature import CELSIUS, Celsius, temperature_scale
+from uhiscale.sources.temperature import CELSIUS, COLDEST, Celsius, in_celsius, temperature_scale
 from uhiscale.thermal import vapour
 from uhiscale.thermal.choice import Options, Overpass, choose_retrieval
 from uhiscale.thermal.emissivity import CHANNELS
@@ -40,6 +42,8 @@ class View(NamedTuple):
     cautions: Sequence[str] = ()
     # 1 where an uncertainty limit masks a clear cell.
     uncertain: Layer | None = None
+    # Whether the weather table has a row for it.
+    has_row: bool = False
 
     @property
     def label(self) -> str:
@@ -57,6 +61,8 @@ def scene_views(
     skip_unusable: bool = False,
 ) -> tuple[list[View], list[str]]:
     """The views, and why any scene was left out. One with no clear cell on the grid always is."""
+    scenes = _best_products(scenes, options)
+    options = _with_local_days(options, scenes)
 
     def attempt(scene: Scene) -> View | str:
         try:
@@ -67,19 +73,26 @@ def scene_views(
             hint = " To go on without such scenes, set `skip_unusable` (--skip-unusable)."
             raise UhiscaleError(f"{error}{hint * (len(scenes) > 1)}") from error
 
-    found = map_on_threads(attempt, _best_products(scenes, options))
+    found = map_on_threads(attempt, scenes)
     return [v for v in found if isinstance(v, View)], [v for v in found if isinstance(v, str)]
 
 
-def raster_views(celsius: Layer, grid: GeoBox, options: Options) -> list[View]:
-    """A view for each band, dated by its name if that holds a date."""
-    views = []
-    for index, band in enumerate(celsius.bands):
-        day = day_in_name(band.name)
-        overpass = Overpass(band.name, None, day, None, ["thermal"], "ready")
+def raster_views(
+    layer: Layer, name: str, grid: GeoBox, options: Options, units: str | None, *, readable: bool
+) -> list[View]:
+    """A view for each band, dated by its own name or its file's. Each must hold temperature."""
+    file = layer.layers[0] if isinstance(layer, Stack) else layer
+    stem = Path(file.path).stem if isinstance(file, RasterFile) else name
+    views, is_alone = [], len(layer.bands) == 1
+    for index, band in enumerate(layer.bands):
+        label = stem if is_alone and not day_in_name(band.name) else band.name
+        day = day_in_name(label)
+        overpass = Overpass(label, None, day, None, ["thermal"], "ready")
         retrieval = choose_retrieval(overpass, options, lambda: None)
-        layer = align(celsius.select([index]), grid)
-        views.append(View(band.name, day, "", layer, retrieval.record, retrieval.cautions))
+        called = name if is_alone else f"The band {band.name!r} of {name}"
+        own = align(in_celsius(layer.select([index]), called, units, readable=readable), grid)
+        has_row = day in options.by_day
+        views.append(View(label, day, "", own, retrieval.record, retrieval.cautions, None, has_row))
     return views
 
 
@@ -87,10 +100,10 @@ def require_views(views: Sequence[View], left_out: Sequence[str], options: Optio
     if not views:
         others = f" Nor can {len(left_out) - 1} more be used." * (len(left_out) > 1)
         raise UhiscaleError(f"No scene gives a temperature. {left_out[0]}{others}")
-    if options.by_day and not any(view.day in options.by_day for view in views):
+    if options.by_day and not any(view.has_row for view in views):
         raise UhiscaleError(
             f"The weather table runs from {min(options.by_day)} to {max(options.by_day)}, and has "
-            f"no row for any scene's day: {_listed([view.label for view in views])}."
+            f"no row for any scene's day: {listed_days([view.label for view in views])}."
         )
 
 
@@ -126,14 +139,14 @@ def cautions(views: Sequence[View]) -> list[str]:
     for view in views:
         for caution in dict.fromkeys(view.cautions):
             days[caution].append(view.label)
-    return [f"For {_listed(own)}, {caution}." for caution, own in days.items()]
+    return [f"For {listed_days(own)}, {caution}." for caution, own in days.items()]
 
 
 def latitude_of(grid: GeoBox) -> float:
     return float(np.mean(transformed(rim(grid), grid.crs, WGS84)[1]))
 
 
-def _listed(labels: Sequence[str]) -> str:
+def listed_days(labels: Sequence[str]) -> str:
     labels = sorted(set(labels))
     more = f" and {len(labels) - _NAMED_DAYS} more" * (len(labels) > _NAMED_DAYS)
     return ", ".join(labels[:_NAMED_DAYS]) + more
@@ -151,6 +164,25 @@ def _best_products(scenes: Sequence[Scene], options: Options) -> list[Scene]:
         best[acquisition(scene)] = max(best.get(acquisition(scene), rank(scene)), rank(scene))
     chosen = [scene for scene in scenes if rank(scene) == best[acquisition(scene)]]
     return sorted(chosen, key=lambda scene: (scene.day, scene.name))
+
+
+def _with_local_days(options: Options, scenes: Sequence[Scene]) -> Options:
+    """A product is dated in UTC, and in Sydney its morning is the next day's.
+
+    The table's days are taken as local, unless more scenes have a row as their products are dated.
+    """
+    rows = options.by_day
+    days = [(s.acquired.date(), _local_day(s.acquired, s.grid)) for s in scenes if s.acquired]
+    if sum((local in rows) - (utc in rows) for utc, local in days) < 0:
+        return options
+    local_rows = {utc: rows[local] for utc, local in days if local in rows}
+    return replace(options, by_day=local_rows or rows)
+
+
+def _local_day(acquired: datetime, grid: GeoBox) -> date:
+    longitude = transformed(rim(grid), grid.crs, WGS84)[0][0]
+    is_timed = acquired.time() != time()
+    return (acquired + timedelta(hours=longitude / 15 * is_timed)).date()
 
 
 def _view(
@@ -182,7 +214,12 @@ def _view(
         overpass, options, lambda: vapour.vapour_from_bands(bands(vapour.ROLES).read, within)
     )
     source = bands([role for role in retrieval.roles if role not in CHANNELS])
-    if not _has_values(source.select([0]), within):
+    if not _has_values(source.select([0]), within, COLDEST):
+        if _has_values(source.select([0]), within):
+            raise UhiscaleError(
+                f"{scene.name} is below {COLDEST} °C all over, so its thermal band no longer holds "
+                "the counts that its MTL describes. Use the original, or move the MTL away."
+            )
         if _has_values(_bands(scene, (), retrieval.roles[:1]), within):
             return f"{scene.name} is wholly under {' or '.join(mask)} here, by its quality band."
         return f"{scene.name} has only fill here."
@@ -201,6 +238,7 @@ def _view(
         retrieval.record,
         retrieval.cautions,
         uncertain,
+        day in options.by_day,
     )
 
 
@@ -225,10 +263,10 @@ def _in_celsius(scene: Scene, units: str | None) -> Scene:
     return replace(scene, bands={"thermal": band._replace(calibration=scale), **kept})
 
 
-def _has_values(layer: Layer, within: Window) -> bool:
+def _has_values(layer: Layer, within: Window, above: float = -np.inf) -> bool:
     """The search starts in the middle, where most scenes end it at once."""
     middle = within.top + within.height / 2, within.left + within.width / 2
     chunks = sorted(
         within.tiles(CHUNK), key=lambda own: abs(own.top - middle[0]) + abs(own.left - middle[1])
     )
-    return any(not np.isnan(layer.read(chunk)).all() for chunk in chunks)
+    return any((layer.read(chunk) > above).any() for chunk in chunks)

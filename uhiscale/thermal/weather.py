@@ -4,10 +4,11 @@ import math
 import re
 from collections.abc import Mapping
 from datetime import date
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from uhiscale.errors import UhiscaleError
-from uhiscale.sources.tables import Table, plain
+from uhiscale.sources.tables import Column, Table, plain
 from uhiscale.sources.temperature import named_scale
 
 DATE_COLUMNS = ("date", "day", "datum", "datetime", "date time", "timestamp", "acquired", "time")
@@ -109,6 +110,7 @@ def weather_by_day(table: Table) -> dict[date, Weather]:
             f"{table.source} has none of the columns {', '.join(_QUANTITIES)}. "
             f"It has: {', '.join(column.name for column in table.columns[:30])}."
         )
+    _refuse_misspelt(table, columns)
     numbers = {name: column.numbers() for name, column in columns.items()}
     found: dict[date, Weather] = {}
     for row, day in enumerate(dates.days()):
@@ -123,6 +125,19 @@ def weather_by_day(table: Table) -> dict[date, Weather]:
         if found.setdefault(day, weather) != weather:
             raise dates.fault(row, "a day that has a row already. Keep the one of the overpass.")
     return found
+
+
+def _refuse_misspelt(table: Table, found: Mapping[str, Column]) -> None:
+    """Otherwise a standard atmosphere would stand in for what the user has given."""
+    used = {column.name for column in found.values()}
+    others = {plain(own.name): own.name for own in table.columns if own.name not in used}
+    for name, quantity in _QUANTITIES.items():
+        for word in () if name in found else (name, *quantity.columns):
+            if len(word) > 6 and (near := get_close_matches(plain(word), others, 1, 0.9)):
+                raise UhiscaleError(
+                    f"{table.source} has a column {others[near[0]]!r}, and none named {name}. "
+                    f"Name it {name} if it is that, or else remove it."
+                )
 
 
 def _converted(name: str, number: float, unit: str, where: str) -> float:

@@ -60,7 +60,7 @@ def lst(
     trim: Annotated[Text, _option("%", "The cells beyond each end of the range.")] = None,
     shared_scale: Annotated[bool, Option("--shared-scale", help="Grade all dates alike.")] = False,
     cover: Annotated[Text, _option("FILE", "A raster of LCZs or land cover.")] = None,
-    cover_product: Annotated[Text, _option("NAME", "Its legend: nlcd-landcover.")] = None,
+    cover_product: Annotated[Text, _option("NAME", "Its legend: lcz or nlcd-landcover.")] = None,
     rural: Annotated[Text, _option("CODES", "The classes of the reference.")] = None,
     urban: Annotated[Text, _option("CODES", "The classes of the city.")] = None,
     water: Annotated[Text, _option("CODES", "The classes of water, or none.")] = None,

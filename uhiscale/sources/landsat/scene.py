@@ -280,12 +280,14 @@ def _open_band(files: _Files, token: str, metadata: Metadata | None, crs: object
 
 
 def _checked(band: SceneBand, metadata: Metadata | None) -> SceneBand:
-    """A band of floats beside its MTL may have been scaled already."""
-    if metadata and band.file.dtype.kind == "f" and re.search(r"B\d", band.token):
-        if band.calibration.units != "°C" or metadata.level != 2:
-            _check_counts(band.file, band.token, metadata)
-        elif (scale := temperature_scale(band.file, band.file.path, is_usgs=True)).gain == 1:
-            return band._replace(calibration=scale)
+    """A band beside its MTL may have been scaled already, if it is not of the USGS' own type."""
+    if not metadata or band.file.dtype == np.uint16 or not re.search(r"B\d", band.token):
+        return band
+    if band.calibration.units == "°C" and metadata.level == 2:
+        scale = temperature_scale(band.file, band.file.path, is_usgs=True)
+        return band._replace(calibration=scale) if scale.gain == 1 else band
+    if band.file.dtype.kind == "f":
+        _check_counts(band.file, band.token, metadata)
     return band
 
 
@@ -293,7 +295,8 @@ def _check_counts(file: RasterFile, token: str, metadata: Metadata) -> None:
     """Refuse a copy that has already been scaled: scaling twice gives plausible nonsense."""
     values = sample_values(file, file.extent)
     if metadata.level == 1 and token[0] == "B" and "TM" in metadata.text("SENSOR_ID"):
-        low, high = 2, 255.5
+        # In the thermal band, 60 is about -15 °C, and more than any radiance or °C.
+        low, high = 60 if token.startswith("B6") else 2, 255.5
     else:
         low, high = 2 if token[0] == "S" and metadata.level == 1 else 400, 65535.5
     if np.any(values != np.round(values)) and not low < np.median(values) < high:

@@ -30,9 +30,15 @@ _BEST_FIRST = (SURFACE, TOP_OF_ATMOSPHERE, UNCALIBRATED)
 class SceneStack(Stack):
     """A layer that remembers its scenes, at every level given, for steps that start from them."""
 
-    def __init__(self, layer: Layer, scenes: Sequence[Scene], mask: Sequence[str]) -> None:
+    def __init__(
+        self,
+        layer: Layer,
+        scenes: Sequence[Scene],
+        mask: Sequence[str],
+        months: Sequence[int] | None = None,
+    ) -> None:
         super().__init__([layer])
-        self.scenes, self.mask = scenes, mask
+        self.scenes, self.mask, self.months = scenes, mask, months
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Workers need only the layer.

@@ -9,8 +9,9 @@ from uhiscale.config.settings import InputPath, Length
 from uhiscale.errors import UhiscaleError
 from uhiscale.lcz.legend import parse_lcz
 from uhiscale.raster.align import align
+from uhiscale.raster.classes import with_legend
 from uhiscale.raster.files import RasterFile
-from uhiscale.raster.grid import describe, is_metric, overlap_of
+from uhiscale.raster.grid import overlap_of
 from uhiscale.raster.layer import Layer
 from uhiscale.report.charts import Chart, Series
 from uhiscale.report.findings import Findings
@@ -19,7 +20,7 @@ from uhiscale.sources.temperature import Units, in_celsius
 from uhiscale.sources.zones import Zones, open_zones
 from uhiscale.study.results import Results
 from uhiscale.study.step import Context, Plan, ReadsFiles, Step
-from uhiscale.study.thermal_results import histogram, shown, titled
+from uhiscale.study.thermal_results import by_date, histogram, shown, titled
 from uhiscale.thermal import levels as grading
 from uhiscale.thermal import rural as countryside
 from uhiscale.thermal.composites import series_of
@@ -44,6 +45,8 @@ class HeatIsland(ReadsFiles, Step):
     """[Heat-island](thermal.md) levels and intensity, and temperature by class and district."""
 
     do = "heat-island"
+    algorithm_version = 2
+    cites = ("Zhang, Liu and Wen (2021): the five levels of normalised temperature in Meihekou.",)
 
     temperature: str = Field(description="An `lst` step, or any other that holds temperature.")
     units: Units | None = Field(None, description="Of a ready raster. By default, by its values.")
@@ -95,11 +98,6 @@ class HeatIsland(ReadsFiles, Step):
 
     def plan(self, context: Context) -> Plan:
         grid, temperature = context.grid, self._temperature(context)
-        if not is_metric(grid):
-            raise UhiscaleError(
-                f"Areas are not true on the grid ({describe(grid)}). Use the scenes of one region, "
-                "or give the study a `grid` with `bounds` or an `outline`."
-            )
         cover, findings = self._cover(context), Findings()
         zones = None
         if self.zones:
@@ -154,7 +152,22 @@ class HeatIsland(ReadsFiles, Step):
                 "that its `kind` is classes."
             )
         overlap_of(layer.grid, context.grid, self.cover)
+        if (self.rural or self.urban or self.water) and (
+            layer.bands[0].legend or context.is_readable(self.cover)
+        ):
+            self._check_classes(
+                [own.code for own in with_legend(layer, context.grid).bands[0].legend]
+            )
         return layer
+
+    def _check_classes(self, found: Sequence[int]) -> None:
+        for setting in ("rural", "urban", "water"):
+            if (codes := getattr(self, setting)) and not set(codes) & set(found):
+                raise UhiscaleError(
+                    f"`{setting}` is {', '.join(map(str, codes))}, and {self.cover} has only the "
+                    f"classes {', '.join(map(str, found[:40]))} here. Correct it or leave it out. "
+                    "Read an LCZ map from elsewhere with an `lcz-map` step (--cover-product lcz)."
+                )
 
 
 @dataclass
@@ -196,12 +209,13 @@ class _Work:
             Chart("Area of each level", "bars", names, series, "km²"),
             histogram(temperature, spread),
         )
+        hot_km2, hot_share = (own[:, HOT_LEVEL - 1 :].sum(axis=1) for own in (areas, shares))
+        seen = [own.total for own in spread]
+        extent = by_date(levels, seen, lambda n: f"{hot_km2[n]:,.1f} km² or {hot_share[n]:.0%}")
+        start = by_date(levels, seen, lambda n: f"{scales[n].cuts[HOT_LEVEL - 2]:.1f} °C")
         results.findings.summary += [
-            f"{titled('Heat islands', levels, n)}: {areas[n, HOT_LEVEL - 1 :].sum():,.1f} km², "
-            f"{shares[n, HOT_LEVEL - 1 :].sum():.0%} of the map, from "
-            f"{scales[n].cuts[HOT_LEVEL - 2]:.1f} °C up."
-            for n in dates
-            if spread[n].total
+            f"Of the map, heat islands cover {extent}.",
+            f"Heat islands begin at {start}.",
         ]
         return scales
 
@@ -211,21 +225,22 @@ class _Work:
         found = countryside.measure_intensity(
             self.temperature, RasterFile(results.path("reference.tif"))
         )
-        if np.isnan(found.rural).all() and self.needs_reference:
-            raise UhiscaleError(countryside.no_reference(reference))
-        if np.isnan(found.rural).any():
-            results.findings.warnings.append(countryside.no_reference(reference))
+        if reason := countryside.why_unknown(found, reference):
+            if self.needs_reference and not found.known.any():
+                raise UhiscaleError(reason)
+            results.findings.warnings.append(reason)
         if np.isnan(found.rural).all():
             return None
         above = countryside.AboveReference(self.temperature, found.rural)
         results.maps({"intensity": above}, [titled("Above the rural reference", above)])
         results.table("intensity", "Heat-island intensity", found.table(self.temperature))
-        results.findings.summary += [
-            f"{titled('Intensity', above, n)}: {found.urban[n] - found.rural[n]:+.1f} K, with the "
-            f"city at {found.urban[n]:.1f} °C and its reference at {found.rural[n]:.1f} °C."
-            for n in shown(len(above.bands))
-            if not np.isnan(found.urban[n] - found.rural[n])
-        ]
+        if found.known.any():
+            gaps = [
+                f"{abs(k):.1f} K {'cooler' if k < 0 else 'warmer'}"
+                for k in found.urban - found.rural
+            ]
+            words = by_date(above, found.known.tolist(), gaps.__getitem__)
+            results.findings.summary.insert(0, f"The city is {words} than its rural reference.")
         return found.rural
 
     def _districts(
@@ -233,7 +248,7 @@ class _Work:
     ) -> None:
         hot_from = grading.hot_limits(scales, self.step.hot)
         table = district_table(self.temperature, zones, hot_from, self.people, rural)
-        ranks, table["rank"] = table["rank"], [str(rank or "") for rank in table["rank"]]
+        table["rank"] = [str(rank or "") for rank in table["rank"]]
         hot = (
             f"at level {HOT_LEVEL} or above"
             if self.step.hot is None
@@ -241,28 +256,30 @@ class _Work:
         )
         results.table("districts", "Districts, warmest first, in °C", table, note=f"Hot is {hot}.")
         results.charts(self._bars("The warmest districts", table, "zone"))
-        each = len(ranks) // len(scales)
-        for n in shown(len(scales)):
-            rows, title = (
-                slice(n * each, (n + 1) * each),
-                titled("Warmest district", self.temperature, n),
-            )
-            if any(ranks[rows]):
-                words = (
-                    f"{title}: {table['zone'][rows.start]}, at {table['mean'][rows.start]:.1f} °C."
-                )
-                if self.people:
-                    exposed, people = (
-                        sum(table[own][rows]) for own in ("people_exposed", "people")
-                    )
-                    words += f" In all districts, {exposed:,} of {people:,} people live {hot}."
-                results.findings.summary.append(words)
+        self._tell_districts(table, hot, results)
         seen = zip(table["zone"], table["valid_share"], strict=True)
         if poor := list(dict.fromkeys(str(zone) for zone, share in seen if share < _POORLY_SEEN)):
             results.findings.warnings.append(
                 f"Districts with a temperature in under {_POORLY_SEEN:.0%} of their area: "
                 f"{', '.join(poor[:10])}{', ...' * (len(poor) > 10)}."
             )
+
+    def _tell_districts(self, table: dict[str, list[Any]], hot: str, results: Results) -> None:
+        dates = self.temperature
+        by_rank = {name: np.reshape(own, (len(dates.bands), -1)) for name, own in table.items()}
+        ranked, zone, mean = (by_rank[name][:, 0].tolist() for name in ("rank", "zone", "mean"))
+        if not any(ranked):
+            return
+        warmest = by_date(dates, ranked, lambda n: f"{zone[n]} at {mean[n]:.1f} °C")
+        words = f"The warmest district is {warmest}"
+        if self.people:
+            exposed = by_rank["people_exposed"].sum(axis=1)
+            words += (
+                f"; of {by_rank['people'][0].sum():,} people in all districts, "
+                f"{by_date(dates, ranked, lambda n: f'{exposed[n]:,}')} live {hot}"
+            )
+        # After the intensity or else the area, which the report leads with.
+        results.findings.summary.insert(1, f"{words}.")
 
     def _bars(self, title: str, table: dict[str, list[Any]], label: str) -> Chart:
         dates = [date_of(self.temperature.bands[n]) for n in shown(len(self.temperature.bands))]

@@ -9,18 +9,17 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from uhiscale.config.settings import InputPath
 from uhiscale.errors import UhiscaleError, choose
-from uhiscale.raster.grid import is_metric
 from uhiscale.raster.layer import Layer, Stack
 from uhiscale.raster.tasks import side_by_side
 from uhiscale.raster.zonal import zonal_statistics
 from uhiscale.report.findings import Findings
 from uhiscale.sources.landsat.stack import SceneStack, select_scenes
 from uhiscale.sources.tables import read_table
-from uhiscale.sources.temperature import Units, in_celsius
+from uhiscale.sources.temperature import Units
 from uhiscale.study.results import Results
 from uhiscale.study.step import Context, Plan, Step
 from uhiscale.study.steps.landsat import Month
-from uhiscale.study.thermal_results import as_steps, histogram, shown, titled
+from uhiscale.study.thermal_results import as_steps, by_date, histogram, shown, titled
 from uhiscale.thermal import composites as merging
 from uhiscale.thermal import views as viewing
 from uhiscale.thermal.atmosphere import ProfileName
@@ -54,6 +53,14 @@ class Lst(Step):
     """[Land surface temperature](thermal.md) in °C, retrieved scene by scene and merged."""
 
     do = "lst"
+    algorithm_version = 2
+    cites = (
+        "U.S. Geological Survey: Landsat imagery and Level-2 surface temperature.",
+        "Qin, Karnieli and Berliner (2001); Wang et al. (2015): the mono-window method.",
+        "Jiménez-Muñoz et al. (2009, 2014): the single-channel and split-window methods.",
+        "Sobrino et al. (2004); Skoković et al. (2014): emissivity from NDVI thresholds.",
+        "Ren et al. (2015): water vapour from the two thermal bands.",
+    )
 
     scenes: list[str] = Field(
         min_length=1, description="`landsat` steps, or `raster` steps that hold temperature."
@@ -112,7 +119,7 @@ class Lst(Step):
         days, dates = viewing.daily(views)
         by = self.by or ("year" if (self.trend or self.difference) and not self.periods else ALL)
         labels = [band.period for band in days.bands]
-        periods = group_days(dates, labels, by, self.months or (), self.periods)
+        periods = group_days(dates, labels, by, self._months(context), self.periods)
         used = {labels[place] for period in periods for place in period.members}
         views = [view for view in views if view.label in used]
         names = [period.name for period in periods]
@@ -131,6 +138,12 @@ class Lst(Step):
             values_per_cell=2 * len(views) + 4 * len(layer.bands),
             makes=_FILES,
         )
+
+    def _months(self, context: Context) -> Sequence[int]:
+        """Those of the scenes' steps, too, tell to which winter a December belongs."""
+        layers = map(context.layer, self.scenes)
+        chosen = [own.months if isinstance(own, SceneStack) else None for own in layers]
+        return self.months or [month for own in chosen if all(chosen) for month in own or ()]
 
     def _views(self, context: Context) -> tuple[list[View], list[str], list[Path]]:
         step, emissivity = self._emissivity_step, None
@@ -165,8 +178,10 @@ class Lst(Step):
                 views, left_out = views + found, left_out + reasons
                 files += [file for scene in scenes for file in scene.files]
             else:
-                celsius = in_celsius(layer, name, self.units, readable=context.is_readable(name))
-                views += viewing.raster_views(celsius, context.grid, options)
+                readable = context.is_readable(name)
+                views += viewing.raster_views(
+                    layer, name, context.grid, options, self.units, readable=readable
+                )
         viewing.require_views(views, left_out, options)
         return views, left_out, files
 
@@ -218,14 +233,8 @@ class Lst(Step):
             titles.append("Trend")
         results.maps(maps, titles)
         _describe_periods(main, periods, spread, results)
-        for name in sorted(maps.keys() - {"count"}):
-            change = maps[name].select([0])
-            mean = zonal_statistics(change, label=f"average the {name}").mean[0, 0]
-            results.findings.summary.append(
-                f"The mean {name} is {mean:+.2f} {change.bands[0].units}."
-                if np.isfinite(mean)
-                else f"No cell is clear in enough periods for a {name}."
-            )
+        changes = [_change(name, maps[name]) for name in sorted(maps.keys() - {"count"})]
+        results.findings.summary[1:1] = changes
 
     def _describe_scenes(self, context: Context, views: Sequence[View], results: Results) -> None:
         table = viewing.records(views)
@@ -252,22 +261,32 @@ def _describe_periods(
 ) -> None:
     means, deviations = zip(*(own.mean_and_deviation() for own in spread), strict=True)
     lows, highs = zip(*(own.limits(1) for own in spread), strict=True)
-    # Scenes far apart share a grid on which areas are not true.
-    km2 = cell_km2(main) if is_metric(main.grid) else np.nan
     columns = {
         "period": [period.name for period in periods],
         "days": [len(period.members) for period in periods],
-        "area_km2": [own.total * km2 for own in spread],
+        "area_km2": [own.total * cell_km2(main) for own in spread],
         "mean": np.round(means, 3).tolist(),
         "std": np.round(deviations, 3).tolist(),
         "p1": list(lows),
         "p99": list(highs),
     }
     results.table("periods", "Over the map, in °C", columns)
-    for n in shown(len(periods)):
-        results.findings.summary.append(
-            f"{titled('The map', main, n)}{',' * (len(periods) > 1)} averages {means[n]:.1f} °C; "
-            f"98 % of it lies from {lows[n]:.1f} to {highs[n]:.1f} °C."
-            if spread[n].total
-            else f"{periods[n].name} has no clear cell."
-        )
+    seen, series = [own.total for own in spread], main.bands[0].series
+    taken = f", taking each cell's {series}" * (series != "mean")
+    average = by_date(main, seen, lambda n: f"{means[n]:.1f} °C")
+    span = by_date(main, seen, lambda n: f"from {lows[n]:.1f} to {highs[n]:.1f} °C")
+    results.findings.summary += [
+        f"The surface averages {average}{taken}.",
+        f"98 % of it lies {span}.",
+    ]
+    if empty := [own.name for own, cells in zip(periods, seen, strict=True) if not cells]:
+        results.findings.warnings.append(f"No cell is clear in {viewing.listed_days(empty)}.")
+
+
+def _change(name: str, layer: Layer) -> str:
+    mean = zonal_statistics(layer.select([0]), label=f"average the {name}").mean[0, 0]
+    if np.isnan(mean):
+        return f"No cell is clear in enough periods for a {name}."
+    if name == "trend":
+        return f"Its mean trend is {mean:+.2f} K a decade."
+    return f"Its mean difference, {layer.bands[0].name}, is {mean:+.2f} K."
