@@ -14,6 +14,7 @@ from tests.support import array, chunks_of, grid, nothing_computed, with_gaps
 from tests.thermal.products import level_2_counts, product
 from uhiscale.api.thermal import composite_temperature, open_temperature, temperature_trend
 from uhiscale.raster import layer as layers
+from uhiscale.raster.arrays import ArrayLayer
 from uhiscale.raster.layer import Band, Layer
 from uhiscale.thermal.composites import composites
 from uhiscale.thermal.periods import Period, decimal_year, season_year
@@ -111,3 +112,12 @@ def test_memory_grows_with_neither_days_nor_area(monkeypatch):
         assert (out[0] == (count - 1) / 2).all()
         # The first round loads the kernel.
         assert count == 2 or peak < 1.5 * 4 * budget
+
+
+def test_the_mean_of_many_days_is_taken_a_few_at_a_time():
+    values = with_gaps(0, (40, 3, 700), 0.9)
+    days = ArrayLayer(array(values), classes=False)
+    mean, count = composites(days, [Period("all", list(range(40)), 0)], ["mean"]).read()
+    np.testing.assert_array_equal(count, np.isfinite(values).sum(axis=0))
+    np.testing.assert_allclose(mean, array(values.astype(float)).mean("band"), atol=1e-4)
+    assert count.min() == 0

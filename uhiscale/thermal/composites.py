@@ -14,6 +14,7 @@ from uhiscale.thermal.periods import ALL, Period
 
 COUNT = "count"
 FEWEST_FOR_TREND = 3
+_DAYS_AT_ONCE = 16
 TREND_BANDS = (Band("trend", "K/decade"), Band("standard error", "K/decade"))
 
 
@@ -30,7 +31,8 @@ def statistic_names(names: Sequence[object]) -> list[str]:
 
 def composites(days: Layer, periods: Sequence[Period], statistics: Sequence[str]) -> Layer:
     """For each period, a band for each statistic and one that counts the clear views."""
-    return Stack([_Composite(days.select(own.members), own.name, statistics) for own in periods])
+    kind = _Mean if list(statistics) == ["mean"] else _Composite
+    return Stack([kind(days.select(own.members), own.name, statistics) for own in periods])
 
 
 def series_of(layer: Layer, series: str) -> Layer:
@@ -54,6 +56,22 @@ class _Composite(Derived):
 
     def _derive(self, values: np.ndarray, read: Window, window: Window, out: np.ndarray) -> None:
         np.stack(summarise(values, [band.series for band in self.bands]), out=out)
+
+
+class _Mean(_Composite):
+    """A few days at a time, so that the files' tiles that two chunks share are inflated once."""
+
+    def _fill(self, window: Window, out: np.ndarray) -> None:
+        days, totals = range(len(self.source.bands)), np.zeros(window.shape)
+        out[1] = 0
+        for first in days[::_DAYS_AT_ONCE]:
+            some = self.source.select(days[first : first + _DAYS_AT_ONCE])
+            for chunk in window.tiles(CHUNK):
+                mean, count = summarise(some.read(chunk), ["mean", COUNT])
+                totals[chunk.slices(window)] += np.where(count, mean, 0) * count.astype(float)
+                out[1][chunk.slices(window)] += count
+        with np.errstate(invalid="ignore"):
+            out[0] = totals / out[1]
 
 
 class Difference(Derived):
