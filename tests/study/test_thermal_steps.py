@@ -123,6 +123,15 @@ def test_an_lcz_map_from_elsewhere_is_recoded_or_refused(tmp_path, client):
         plan_file(study(tmp_path, own), None, None)
 
 
+@pytest.mark.parametrize(("later", "is_doubted"), [("2020-08-20", False), ("2020-04-01", True)])
+def test_change_between_unlike_seasons_is_doubted(tmp_path, later, is_doubted):
+    for day in ("2010-06-20", later):
+        product(tmp_path / "in", day, level=2, ST_B10=44_000)
+    own = steps(tmp_path / "in", difference=[2010, 2020])
+    warnings = plan_file(study(tmp_path, own), None, None).steps[-1].plan.findings.warnings
+    assert any("2010 and 2020 are from different seasons" in own for own in warnings) == is_doubted
+
+
 def test_a_raster_with_a_described_band_is_dated_by_its_file(tmp_path):
     with rasterio.open(tif(tmp_path / "lst_2019-07-01.tif", [[30.5]]), "r+") as file:
         file.descriptions = ["LST"]

@@ -1,9 +1,11 @@
 """Which days make up each composite."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import date
+from statistics import fmean
 from typing import Literal, NamedTuple, get_args
 
 from uhiscale.errors import UhiscaleError, choose
@@ -11,6 +13,8 @@ from uhiscale.sources.calendar import MONTHS, SEASONS, parse_day, season_of
 
 Grouping = Literal["all", "year", "season", "month", "day"]
 ALL = "all"
+# The turn of the seasons' warmth, as a part of the year, and a quarter of its swing.
+_MID_JULY, _UNLIKE = 0.54, 0.5
 
 
 class Period(NamedTuple):
@@ -74,6 +78,15 @@ def season_year(day: date, months: Sequence[int]) -> int:
     gaps = {month: (month - ordered[place - 1]) % 12 for place, month in enumerate(ordered)}
     opening = max(gaps, key=lambda month: gaps[month])
     return day.year + (ordered[0] < opening <= day.month)
+
+
+def unlike_seasons(periods: Sequence[Period], days: Sequence[date | None]) -> list[str]:
+    """The two periods whose days differ most in the season's warmth, if they differ much."""
+    warmth = [math.cos(math.tau * (decimal_year(day) - _MID_JULY)) if day else 0 for day in days]
+    ranked = sorted((fmean(warmth[place] for place in own.members), own.name) for own in periods)
+    if ranked and ranked[-1][0] - ranked[0][0] > _UNLIKE:
+        return sorted([ranked[0][1], ranked[-1][1]])
+    return []
 
 
 def decimal_year(day: date) -> float:

@@ -28,7 +28,7 @@ from uhiscale.thermal.distribution import Distribution, distributions
 from uhiscale.thermal.emissivity import SURFACES, emissivity_map
 from uhiscale.thermal.levels import cell_km2
 from uhiscale.thermal.methods import MethodName
-from uhiscale.thermal.periods import ALL, Grouping, Period, group_days
+from uhiscale.thermal.periods import ALL, Grouping, Period, group_days, unlike_seasons
 from uhiscale.thermal.views import View
 from uhiscale.thermal.weather import DATE_COLUMNS, Weather
 
@@ -129,6 +129,12 @@ class Lst(Step):
         layer = merging.composites(days, periods, merging.statistic_names(self.statistic))
         methods = ", ".join(dict.fromkeys(view.record.method for view in views))
         warnings = [f"Left out: {reason}" for reason in left_out] + viewing.cautions(views)
+        changing = periods if self.trend else [periods[n] for n in compared if by == "year"]
+        if unlike := unlike_seasons(changing, dates):
+            warnings.append(
+                f"The scenes of {unlike[0]} and {unlike[1]} are from different seasons, so the "
+                "change mostly shows the time of year. Choose like `months`."
+            )
         return Plan(
             _temperatures(context.stored(layer.bands)),
             files,
@@ -277,7 +283,7 @@ def _describe_periods(
     span = by_date(main, seen, lambda n: f"from {lows[n]:.1f} to {highs[n]:.1f} °C")
     results.findings.summary += [
         f"The surface averages {average}{taken}.",
-        f"98 % of it lies {span}.",
+        f"98% of the map lies {span}.",
     ]
     if empty := [own.name for own, cells in zip(periods, seen, strict=True) if not cells]:
         results.findings.warnings.append(f"No cell is clear in {viewing.listed_days(empty)}.")
