@@ -125,17 +125,19 @@ class LandCover(_Segmenting, ReadsFiles, Step):
         made = classify(own, Shelf(results.scratch / "segments"))
         cover = results.store(made.cover, "map")
         results.maps({"": cover}, ["Land cover"])
+        if made.assessment:
+            _report_scores(made.assessment, bool(own.validation), results)
+        _report_areas(cover, results)
         if made.segmentation:
             results.findings.summary.append(_describe(made.segmentation))
-        _report_areas(cover, results)
         if made.model:
             save_model(made.model, results.path("model.npz"))
         if made.rules:
-            note = "One for each leaf. They can be edited and given back as `rules`."
+            note = (
+                "One for each leaf. Edit them, join a class's with `or`, and they serve as `rules`."
+            )
             results.table("rules", "The tree's rules", made.rules, note=note)
-        if made.assessment:
-            _report_scores(made.assessment, bool(own.validation), results)
-        elif self.held_out:
+        if self.held_out and not made.assessment:
             results.findings.warnings.append(
                 "The map is not scored. That takes `validation`, or three training samples of a "
                 "class that lie apart from the rest."
