@@ -71,7 +71,13 @@ def test_nearest_points_are_those_of_a_full_search(seed, count, features, neares
     points, queries = (random.integers(4, size=(n, features)) * 3.0 + 3e4 for n in (count, 50))
     squares = ((queries[:, np.newaxis] - points) ** 2).sum(axis=2)
     expected = np.argsort(squares, kind="stable")[:, :nearest]
-    np.testing.assert_array_equal(Index.of(points).nearest(queries, nearest), expected)
+    np.testing.assert_array_equal(Index.of(points, nearest).nearest(queries), expected)
+
+
+def test_a_search_does_not_meet_every_copy_of_a_point():
+    index = Index.of(np.repeat([[0.0], [7.0]], [5000, 2], axis=0), 3)
+    assert sorted(index.members[index.members >= 0]) == [0, 1, 2, 5000, 5001]
+    assert index.nearest([[6.0]]).tolist() == [[5000, 5001, 0]]
 
 
 def test_neighbours_with_copies_and_naive_bayes_are_scikit_learns_on_copied_samples():

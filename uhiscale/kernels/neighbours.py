@@ -30,30 +30,42 @@ class Index(NamedTuple):
     lows: np.ndarray
     highs: np.ndarray
     radius: float
+    # How many a search finds.
+    wanted: int
 
     @classmethod
-    def of(cls, points: np.ndarray) -> "Index":
+    def of(cls, points: np.ndarray, wanted: int) -> "Index":
         """From finite (point, feature)."""
         points = np.ascontiguousarray(points, float)
         centre = points.mean(axis=0)
         axes = np.linalg.eigh((points - centre).T @ (points - centre))[1][:, ::-1].copy()
         turned = (points - centre) @ axes
-        members = np.full((-(-len(points) // LANES), LANES), -1)
-        members.flat[: len(points)] = _boxed(turned[:, :_LEADING_AXES], np.arange(len(points)))
+        kept = _first_copies(points, wanted)
+        members = np.full((-(-len(kept) // LANES), LANES), -1)
+        members.flat[: len(kept)] = _boxed(turned[:, :_LEADING_AXES], kept)
         rotated = aligned_empty((len(members), len(centre), LANES), np.float32)
         rotated[...] = np.where(members[..., None] < 0, np.nan, turned[members]).swapaxes(1, 2)
         lows, highs = (
             own(rotated[:, :_LEADING_AXES], 2).T.copy() for own in (np.nanmin, np.nanmax)
         )
         radius = float(np.linalg.norm(turned, axis=1).max())
-        return cls(points, centre, axes, rotated, members, lows, highs, radius)
+        return cls(
+            points, centre, axes, rotated, members, lows, highs, radius, min(wanted, len(points))
+        )
 
-    def nearest(self, queries: np.ndarray, count: int) -> np.ndarray:
+    def nearest(self, queries: np.ndarray) -> np.ndarray:
         """(query, rank): the numbers of the nearest points, the lower first if they tie."""
         queries = np.ascontiguousarray(queries, float)
         turned = ((queries - self.centre) @ self.axes).astype(np.float32)
         slack = _ROUNDING * (np.linalg.norm(turned, axis=1) + self.radius)
-        return _search(self, queries, turned, slack, min(count, len(self.points)))
+        return _search(self, queries, turned, slack, self.wanted)
+
+
+def _first_copies(points: np.ndarray, most: int) -> np.ndarray:
+    """Later copies of a point lose every tie, and a layer such as height is mostly one value."""
+    rows = points.view(f"V{points[0].nbytes}").ravel()
+    order = np.argsort(rows, kind="stable")
+    return np.delete(np.arange(len(rows)), order[most:][rows[order[most:]] == rows[order[:-most]]])
 
 
 def _boxed(points: np.ndarray, members: np.ndarray) -> np.ndarray:

@@ -23,10 +23,10 @@ class Neighbours(CompleteCells):
 
     @cached_property
     def _index(self) -> Index:
-        return Index.of(self.points)
+        return Index.of(self.points, self.votes)
 
     def _of_rows(self, rows: np.ndarray) -> np.ndarray:
-        nearest = self._index.nearest(rows, self.votes)
+        nearest = self._index.nearest(rows)
         cast = np.diff(np.minimum(self.copies[nearest].cumsum(axis=1), self.votes), prepend=0)
         places = self.targets[nearest] + len(self.classes) * np.arange(len(rows))[:, np.newaxis]
         counts = np.bincount(places.ravel(), cast.ravel(), len(rows) * len(self.classes))
