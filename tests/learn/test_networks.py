@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -32,6 +34,22 @@ def test_the_papers_networks_are_as_described():
     assert {layer.rate for layer in (*ann[1::2], *cnn[2:12:3])} == {0.25}
     assert [layer.kernel.shape[:2] for layer in cnn[:12:3]] == [(5, 5)] * 4
     assert [layer.output.shape[1:] for layer in cnn[1:12:3]] == [(5, 5, 128)] * 4
+
+
+def test_tensorflow_loads_in_silence_and_leaves_errors_audible():
+    code = (
+        "import sys; from uhiscale.learn.networks.architectures import ARCHITECTURES, build;"
+        "model = build(ARCHITECTURES['ann'], 1, 2); import numpy;"
+        "model.predict_on_batch(numpy.ones((1, 1))); sys.stderr.write('heard')"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True).stderr == b"heard"
+
+
+@pytest.mark.parametrize("package", ["keras", "tensorflow"])
+def test_a_network_is_refused_without_either_package(monkeypatch, package):
+    monkeypatch.setitem(sys.modules, package, None)
+    with pytest.raises(ValueError, match="Networks need TensorFlow"):
+        Classifier("cnn")
 
 
 def test_the_cnn_learns_texture_and_repeats_from_a_seed(cnn):

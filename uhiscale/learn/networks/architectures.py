@@ -1,8 +1,9 @@
 """The three networks, as Keras models."""
 
 import os
+import threading
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.util import find_spec
 from typing import Any, Literal, NamedTuple
@@ -15,6 +16,7 @@ from uhiscale.learn.networks import PATCH
 NetworkKind = Literal["ann", "paper-cnn", "cnn"]
 ACTIVATIONS = ("relu", "sigmoid", "softmax", "softplus", "softsign", "tanh", "selu", "elu")
 _DROPOUT = 0.25
+_REDIRECTING = threading.Lock()
 
 
 class Architecture(NamedTuple):
@@ -36,7 +38,7 @@ ARCHITECTURES = {
 
 
 def require_keras() -> None:
-    if not find_spec("keras"):
+    if not (find_spec("keras") and find_spec("tensorflow")):
         raise UhiscaleError("Networks need TensorFlow. In a clone, run: pip install '.[cnn]'")
 
 
@@ -47,16 +49,25 @@ def load_keras() -> Any:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # The workers of a node share its GPU.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-    import keras
-
-    if keras.backend.backend() == "tensorflow":
+    with _unheard():
+        import keras
         import tensorflow as tf
-
-        tf.get_logger().setLevel("ERROR")
-        # A TensorFlow that the caller has already started keeps its threads.
-        with suppress(RuntimeError):
-            tf.config.threading.set_intra_op_parallelism_threads(1)
+    tf.get_logger().setLevel("ERROR")
+    # A TensorFlow that the caller has already started keeps its threads.
+    with suppress(RuntimeError):
+        tf.config.threading.set_intra_op_parallelism_threads(1)
     return keras
+
+
+@contextmanager
+def _unheard() -> Iterator[None]:
+    """TensorFlow's libraries print as they load, before they have read the level of logging."""
+    with _REDIRECTING, open(os.devnull, "wb") as nowhere, open(os.dup(2), "wb") as errors:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(errors.fileno(), 2)
 
 
 def build(architecture: Architecture, features: int, classes: int, seed: int = 0) -> Any:
