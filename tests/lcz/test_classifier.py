@@ -5,6 +5,7 @@ import xarray as xr
 
 import uhiscale
 from tests.support import NORTH, WEST, array, lcz_steps, read, study, vector
+from uhiscale.raster.tasks import Supervision, supervision
 
 
 def blocks(tmp_path, labels, side=6):
@@ -46,6 +47,19 @@ def test_fine_classes_enter_as_shares():
     stack = uhiscale.lcz_features({"h": array(np.ones((4, 4))), "cover": cover}, neighbourhoods=[])
     assert stack.band.values.tolist() == ["h", "cover share 1", "cover share 2"]
     np.testing.assert_allclose(stack[2], 1 / 3)
+
+
+def test_two_derivations_in_one_step_do_not_share_a_checkpoint(town, tmp_path):
+    scenes = uhiscale.open_landsat(town / "scenes", bands=["thermal2", "red"]).compute()
+    # As when Landsat 8 gives one date and Landsat 7 the others.
+    scenes.attrs["absent"] = [f"thermal2 {day}" for day in scenes.time.dt.date.values[1:]]
+    alone = uhiscale.lcz_features({"scenes": scenes}, model="knn")
+    token = supervision.set(Supervision(checkpoints=tmp_path, is_local=True))
+    try:
+        uhiscale.lcz_features({"scenes": scenes})
+        xr.testing.assert_equal(uhiscale.lcz_features({"scenes": scenes}, model="knn"), alone)
+    finally:
+        supervision.reset(token)
 
 
 def test_clouded_cells_are_classified_from_the_other_seasons(city):

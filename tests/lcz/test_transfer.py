@@ -1,8 +1,10 @@
+import shutil
+
 import numpy as np
 import pytest
 
 import uhiscale
-from tests.support import cli, read
+from tests.support import cli, lcz_steps, read, study
 
 
 @pytest.fixture(scope="module")
@@ -31,11 +33,43 @@ def test_layers_that_do_not_fit_are_refused(scenes, trained):
     for layers, like, message in (
         ({"scenes": scenes.isel(time=[0])}, None, "two dates or more"),
         ({"scenes": scenes.drop_vars("coastal")}, None, "scenes coastal"),
+        ({"scenes": scenes.assign_coords(processing="surface")}, None, "holds surface ones"),
         ({"scenes": scenes, "more": scenes}, None, "takes the layers 'scenes'"),
         ({"scenes": scenes}, uhiscale.metric_grid(scenes, 100), "`resolution` to 30"),
     ):
         with pytest.raises(ValueError, match=message):
             uhiscale.apply_lcz(trained.model, layers, like)
+
+
+def test_a_model_of_raw_counts_is_refused_for_reflectance(data, town, tmp_path):
+    counts = uhiscale.open_landsat(data / "hong-kong/landsat_8", bands=["red", "nir"])
+    labels = data / "hong-kong/lcz/hong_kong_lcz_GT.tif"
+    model = uhiscale.classify_lcz({"scenes": counts}, labels, trees=1, repeats=0).model
+    uhiscale.save_model(model, tmp_path / "model.npz")
+    steps = {
+        "city": {"do": "landsat", "paths": str(town / "scenes")},
+        "lcz": {"do": "lcz-apply", "layers": ["city"], "model": "model.npz"},
+    }
+    with pytest.raises(ValueError, match="uncalibrated values, and 'city' holds top of atmosphere"):
+        uhiscale.run(study(tmp_path, steps, grid={"resolution": 100}))
+
+
+def test_dates_with_and_without_an_mtl_are_not_mixed(town, tmp_path):
+    shutil.copytree(town / "scenes", tmp_path / "scenes")
+    for metadata in min((tmp_path / "scenes").iterdir()).glob("*MTL*"):
+        metadata.unlink()
+    steps = lcz_steps(town)
+    steps["scenes"]["paths"] = "scenes"
+    with pytest.raises(ValueError, match="mixes raw counts with calibrated"):
+        uhiscale.run(study(tmp_path, steps))
+    mixed = uhiscale.open_landsat(tmp_path / "scenes")
+    with pytest.raises(ValueError, match="mixes raw counts with calibrated"):
+        uhiscale.classify_lcz({"scenes": mixed}, town / "training.kml")
+
+
+def test_a_model_may_be_given_as_its_file(scenes, trained, tmp_path):
+    uhiscale.save_model(trained.model, tmp_path / "model.npz")
+    assert uhiscale.apply_lcz(tmp_path / "model.npz", {"scenes": scenes}).equals(trained.maps)
 
 
 def test_the_command_maps_another_city_with_a_saved_model(city, trained, tmp_path):

@@ -1,10 +1,18 @@
+import html
+import re
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
 
 import uhiscale
-from tests.support import lcz_steps, read, study
+from tests.support import array, lcz_steps, read, study, tif
+from uhiscale.errors import UhiscaleError
+from uhiscale.lcz import timing
+from uhiscale.raster.arrays import ArrayLayer
+from uhiscale.raster.tasks import on_threads
 from uhiscale.study.templates import template
 
 
@@ -28,6 +36,59 @@ def test_classifiers_meet_both_protocols_and_are_timed(austin):
     assert (times > 0).all(axis=None)
     maps = [read(austin / f"classifiers/{name}.tif").tobytes() for name in times.index]
     assert len(set(maps)) == 4
+
+
+def test_each_step_leads_with_its_findings(austin):
+    page = html.unescape((austin / "report.html").read_text())
+    for step, first, second in (
+        ("classifiers", "does best", "does worst"),
+        ("layers", "the best set of layers is", "The set '"),
+        ("importance", "random-forest-25 loses the most", "cnn loses the most"),
+        ("forest", "overall accuracy is", "the largest zone is LCZ"),
+        ("agreement", "give the same class", "differ most between LCZ"),
+    ):
+        sentences = re.findall("<p>(.*?)</p>", page.split(f'id="step-{step}"')[1])
+        assert first in sentences[0]
+        assert second in sentences[1]
+
+
+def test_a_stage_is_timed_within_its_task(monkeypatch):
+    """Its clock here moves only while the layer is read, or while the task is waited for."""
+    clock, run_tasks = [0.0], timing.map_resumable
+
+    class Slow(ArrayLayer):
+        def read(self, window):
+            clock[0] += window.cells
+
+    def after_a_wait(*arguments):
+        clock[0] += 1e6
+        return run_tasks(*arguments)
+
+    monkeypatch.setattr(timing, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
+    monkeypatch.setattr(timing, "map_resumable", after_a_wait)
+    with on_threads():
+        assert timing.seconds_to_read("", Slow(array(np.ones((30, 50)))), 40) == 30 * 50
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"models": []}, "models"),
+        ({"models": [object()]}, "models"),
+        ({"sets": {"a": "height", "b": []}}, "'b' names no layer"),
+        ({"sets": {"a": "hight"}}, "no layer 'hight'"),
+    ],
+)
+def test_python_checks_models_and_sets_as_a_study_does(town, settings, message):
+    layers = {"height": uhiscale.open_raster(town / "height.tif")}
+    with pytest.raises(UhiscaleError, match=message):
+        uhiscale.compare_lcz_models(layers, town / "training.kml", **settings)
+
+
+def test_a_map_with_no_class_is_refused(tmp_path, client):
+    blank = tif(tmp_path / "blank.tif", np.zeros((9, 9), np.uint8))
+    with pytest.raises(UhiscaleError, match="No cell has a class"):
+        uhiscale.run(study(tmp_path, {"a": {"do": "lcz-map", "path": blank.name}}), client=client)
 
 
 def test_height_helps_and_is_important(austin):

@@ -1,18 +1,21 @@
 """Local Climate Zones on xarray objects."""
 
+import os
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 from odc.geo.geobox import GeoBox
+from pydantic import Field
 
 from uhiscale.api.layers import Layers, as_a_step_gives_it, is_lazy
-from uhiscale.api.reading import Like, grid_like, listed
+from uhiscale.api.reading import Like, grid_like
 from uhiscale.config.documents import Document
-from uhiscale.config.lcz import Training
+from uhiscale.config.lcz import LayerSets, ModelName, Training
 from uhiscale.errors import UhiscaleError
 from uhiscale.lcz import assessment, experiments, features
 from uhiscale.lcz.classifier import Trainer
@@ -20,16 +23,33 @@ from uhiscale.lcz.comparison import cross_tabulate
 from uhiscale.lcz.exchange import Recoded
 from uhiscale.lcz.filter import Filtered
 from uhiscale.lcz.legend import LCZ_BAND, parse_lcz
+from uhiscale.lcz.processing import Processing
 from uhiscale.lcz.quality import check_areas, inspect_areas
 from uhiscale.lcz.scores import accuracies
 from uhiscale.lcz.transfer import Transfer
 from uhiscale.learn.classified import classified
 from uhiscale.learn.model import Model
+from uhiscale.learn.model_file import load_model
 from uhiscale.raster.align import align
 from uhiscale.raster.arrays import ArrayLayer, to_dataset, to_xarray
 from uhiscale.raster.layer import Layer
 from uhiscale.sources.paths import PathLike, one_path
 from uhiscale.sources.training import read_training
+
+
+class _Classification(Training):
+    model: ModelName
+
+
+class _Experiment(Training):
+    models: list[ModelName] = Field(min_length=1)
+
+
+class _Comparison(_Experiment):
+    sets: LayerSets = {}
+
+
+_Chosen = TypeVar("_Chosen", bound=Training)
 
 
 class LczResult(NamedTuple):
@@ -48,7 +68,8 @@ def lcz_features(
     layers: Layers, like: Like | None = None, *, model: str = "extra-trees", **settings: Any
 ) -> xr.DataArray:
     """The (band, y, x) stack that `classify_lcz` would derive with the same settings."""
-    derivation = _settings(settings).recipe(model).derivation
+    chosen = _settings(_Classification, settings | {"model": model})
+    derivation = chosen.recipe(chosen.model).derivation
     return to_xarray(
         features.lcz_features(*_named(layers, like), derivation).layer, lazy=is_lazy(layers)
     )
@@ -63,17 +84,14 @@ def classify_lcz(
     **settings: Any,
 ) -> LczResult:
     """Train on polygons, score on held-out ones, and map. The settings are the `lcz` step's."""
-    trainer, chosen = _trainer(layers, training, like, settings)
-    recipe = chosen.recipe(model)
-    fitted, assessments = trainer.train(recipe, chosen.requests(recipe))
+    trainer, chosen = _trainer(layers, training, like, _Classification, settings | {"model": model})
+    recipe = chosen.recipe(chosen.model)
+    fitted, honest, paper = trainer.train(recipe, chosen.requests(recipe))
     _warn(trainer)
     layer = classified(trainer.features(recipe.derivation).layer, fitted, LCZ_BAND)
     columns, shapes = inspect_areas(trainer.areas, trainer.grid, trainer.labelled(recipe).samples)
-    maps, areas = (
-        to_dataset(layer, lazy=is_lazy(layers)),
-        pd.DataFrame(columns | {"geometry": shapes}),
-    )
-    honest, paper = [*assessments, None, None][:2]
+    maps = to_dataset(layer, lazy=is_lazy(layers))
+    areas = pd.DataFrame(columns | {"geometry": shapes})
     if not honest:
         return LczResult(maps, fitted, areas, None, None, None)
     scores = pd.DataFrame(assessment.score_table(honest, paper)).set_index("score")
@@ -81,10 +99,11 @@ def classify_lcz(
     return LczResult(maps, fitted, areas, scores, pd.DataFrame(honest.by_class()), confusion)
 
 
-def apply_lcz(model: Model, layers: Layers, like: Like | None = None) -> xr.Dataset:
-    """`lcz` and `confidence` for another year or city, from a model trained before."""
+def apply_lcz(model: Model | PathLike, layers: Layers, like: Like | None = None) -> xr.Dataset:
+    """`lcz` and `confidence` for another year or city, from a model or its `model.npz`."""
+    model = load_model(one_path(model)) if isinstance(model, str | os.PathLike) else Model.of(model)
     named, grid = _named(layers, like)
-    transfer = Transfer.of(Model.of(model), list(named), grid)
+    transfer = Transfer.of(model, list(named), grid, _processing(layers))
     return to_dataset(classified(transfer.features(named), model, LCZ_BAND), lazy=is_lazy(layers))
 
 
@@ -98,9 +117,10 @@ def compare_lcz_models(
     **settings: Any,
 ) -> pd.DataFrame:
     """The scores of every split, for each model on each named set of layers."""
-    trainer, chosen = _trainer(layers, training, like, settings)
-    sets = sets or {" + ".join(layers): list(layers)}
-    entries = experiments.compare(trainer, chosen.recipes(listed(models)), sets, chosen.splits())
+    settings |= {"models": models, "sets": sets}
+    trainer, chosen = _trainer(layers, training, like, _Comparison, settings)
+    sets = chosen.sets or {" + ".join(layers): list(layers)}
+    entries = experiments.compare(trainer, chosen.recipes(chosen.models), sets, chosen.splits())
     _warn(trainer)
     return pd.DataFrame(experiments.repeat_table(entries))
 
@@ -114,10 +134,10 @@ def lcz_importance(
     **settings: Any,
 ) -> pd.DataFrame:
     """The fall in macro F1 and AUROC when each layer, and each band on all dates, is shuffled."""
-    trainer, chosen = _trainer(layers, training, like, settings)
-    table = experiments.importance(trainer, chosen.recipes(listed(models)), chosen.splits())
+    trainer, chosen = _trainer(layers, training, like, _Experiment, settings | {"models": models})
+    rows = experiments.importance(trainer, chosen.recipes(chosen.models), chosen.splits())
     _warn(trainer)
-    return pd.DataFrame(table)
+    return pd.DataFrame(rows)
 
 
 def filter_lcz(lcz: xr.DataArray) -> xr.DataArray:
@@ -137,9 +157,9 @@ def _recoded(lcz: xr.DataArray) -> Layer:
     return Recoded(ArrayLayer(lcz, classes=True), "The map")
 
 
-def _settings(given: dict[str, Any]) -> Training:
+def _settings(kind: type[_Chosen], given: dict[str, Any]) -> _Chosen:
     tidy = {name: list(own) if isinstance(own, tuple) else own for name, own in given.items()}
-    return Document(Path(), {}).validate(Training, tidy)
+    return Document(Path(), {}).validate(kind, tidy)
 
 
 def _named(layers: Layers, like: Like | None) -> tuple[dict[str, Layer], GeoBox]:
@@ -149,17 +169,30 @@ def _named(layers: Layers, like: Like | None) -> tuple[dict[str, Layer], GeoBox]
     return named, next(iter(named.values())).grid if like is None else grid_like(like)
 
 
+def _processing(layers: Layers) -> Processing:
+    return {
+        name: set(np.ravel(data["processing"]).tolist())
+        for name, data in layers.items()
+        if "processing" in data.coords
+    }
+
+
 def _trainer(
-    layers: Layers, training: PathLike, like: Like | None, settings: dict[str, Any]
-) -> tuple[Trainer, Training]:
+    layers: Layers,
+    training: PathLike,
+    like: Like | None,
+    kind: type[_Chosen],
+    settings: dict[str, Any],
+) -> tuple[Trainer, _Chosen]:
     class_field, layer, crs = (
         settings.pop(own, None) for own in ("class_field", "training_layer", "crs")
     )
-    chosen, (named, grid) = _settings(settings), _named(layers, like)
+    chosen, (named, grid) = _settings(kind, settings), _named(layers, like)
     areas = read_training(
         one_path(training), grid, parse_lcz, class_field=class_field, layer=layer, crs=crs
     )
-    return Trainer(named, grid, areas, chosen.held_out, chosen.seed, check_areas(areas)), chosen
+    processing, warned = _processing(layers), check_areas(areas)
+    return Trainer(named, grid, areas, chosen.held_out, chosen.seed, processing, warned), chosen
 
 
 def _warn(trainer: Trainer) -> None:

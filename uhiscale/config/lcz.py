@@ -23,6 +23,14 @@ def _known(name: str) -> str:
     return name
 
 
+def _filled(sets: dict[str, list[str]]) -> dict[str, list[str]]:
+    if empty := [name for name, own in sets.items() if not own]:
+        raise UhiscaleError(f"The set {empty[0]!r} names no layer.")
+    return sets
+
+
+_Names = Annotated[list[str], BeforeValidator(lambda own: [own] if isinstance(own, str) else own)]
+LayerSets = Annotated[dict[str, _Names], AfterValidator(_filled)]
 ModelName = Annotated[str, AfterValidator(_known)]
 LengthOrNone = Annotated[
     float,

@@ -32,7 +32,7 @@ class Spread(NamedTuple):
         return cls(*map(float, (known.mean(), deviation, known.min(), known.max())))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Assessment:
     protocol: str
     classes: np.ndarray

@@ -1,10 +1,10 @@
 """Training LCZ classifiers, and scoring them on polygons that they have not seen."""
 
-import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +13,13 @@ from odc.geo.geobox import GeoBox
 from uhiscale.lcz.assessment import Assessment
 from uhiscale.lcz.features import Derivation, Features, lcz_features
 from uhiscale.lcz.legend import LEGEND, SYMBOLS
+from uhiscale.lcz.processing import Processing, require_one_scale
 from uhiscale.lcz.quality import check_classes
+from uhiscale.lcz.timing import seconds_of
 from uhiscale.learn.classifiers import Classifier
-from uhiscale.learn.evaluation import Labelled, evaluate, fit_finally, repeated
+from uhiscale.learn.evaluation import Labelled, Trial, evaluate, fit_finally, repeated
 from uhiscale.learn.model import Model, has_data
-from uhiscale.learn.samples import MOST_SAMPLES, Stencil, sample_polygons
+from uhiscale.learn.samples import MOST_SAMPLES, Samples, Stencil, sample_polygons
 from uhiscale.learn.splits import overlap_groups
 from uhiscale.raster.grid import cell_size
 from uhiscale.raster.layer import Layer
@@ -42,6 +44,17 @@ class Request(NamedTuple):
     features: tuple[int, ...] | None = None
     shuffled: Sequence[Sequence[int]] = ()
 
+    def trials(self, seed: int) -> list[Trial]:
+        plain = repeated(self.recipe.classifier, self.protocol, self.repeats, seed)
+        return [own._replace(features=self.features, shuffled=self.shuffled) for own in plain]
+
+
+class Trained(NamedTuple):
+    model: Model
+    # By polygon, and by the paper's protocol. None if not asked for, or if nothing was held out.
+    honest: Assessment | None = None
+    paper: Assessment | None = None
+
 
 class _Sampling(NamedTuple):
     derivation: Derivation
@@ -58,9 +71,13 @@ class Trainer:
     areas: TrainingAreas
     held_out: float
     seed: int
+    processing: Processing
     warnings: list[str] = field(default_factory=list)
     _features: dict[Derivation, Features] = field(default_factory=dict)
-    _samples: dict[_Sampling, tuple[Labelled, float]] = field(default_factory=dict)
+    _samples: dict[_Sampling, Labelled] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        require_one_scale(self.processing)
 
     def features(self, derivation: Derivation) -> Features:
         if derivation not in self._features:
@@ -68,10 +85,19 @@ class Trainer:
         return self._features[derivation]
 
     def labelled(self, recipe: Recipe, protocol: str = "polygons") -> Labelled:
-        return self._sampled(self._sampling(recipe, protocol))[0]
+        return self._sampled(self._sampling(recipe, protocol))
 
-    def seconds_to_sample(self, recipe: Recipe) -> float:
-        return self._sampled(self._sampling(recipe, "polygons"))[1]
+    def seconds_to_sample(self, recipes: Sequence[Recipe]) -> list[float]:
+        samplings = [self._sampling(recipe, "polygons") for recipe in recipes]
+        seconds = {
+            own: seconds_of(
+                _numbered("time sample", place),
+                self._sampler(own),
+                self.features(own.derivation).layer,
+            )
+            for place, own in enumerate(dict.fromkeys(samplings))
+        }
+        return [seconds[own] for own in samplings]
 
     def fit(self, recipe: Recipe) -> Model:
         """A model of all the polygons, which knows how to derive its features elsewhere."""
@@ -86,6 +112,7 @@ class Trainer:
                 "model": recipe.classifier.name,
                 "layers": list(self.layers),
                 "cell_m": cell_size(self.grid)[1],
+                "processing": {name: sorted(own) for name, own in self.processing.items()},
                 "offsets": features.offsets,
                 **recipe.derivation._asdict(),
             },
@@ -99,60 +126,54 @@ class Trainer:
         assessments: list[Assessment | None] = [None] * len(requests)
 
         def run(label: str, labelled: Labelled, numbers: list[int]) -> None:
-            trials = [
-                (number, trial._replace(features=own.features, shuffled=own.shuffled))
-                for number in numbers
-                for own in [requests[number]]
-                for trial in repeated(own.recipe.classifier, own.protocol, own.repeats, self.seed)
-            ]
-            outcomes = evaluate(label, labelled, [trial for _, trial in trials])
+            trials = [requests[number].trials(self.seed) for number in numbers]
+            outcomes = iter(evaluate(label, labelled, list(chain(*trials))))
             classes = np.unique(labelled.samples.labels)
-            for number in numbers:
-                pairs = zip(trials, outcomes, strict=True)
-                if scored := [own for (n, _), own in pairs if n == number and own.cells.any()]:
+            for number, own in zip(numbers, trials, strict=True):
+                if scored := [each for each in islice(outcomes, len(own)) if each.cells.any()]:
                     assessments[number] = Assessment(requests[number].protocol, classes, scored)
 
         jobs = [
-            partial(run, _numbered("score", place), self._sampled(sampling)[0], numbers)
+            partial(run, _numbered("score", place), self._sampled(sampling), numbers)
             for place, (sampling, numbers) in enumerate(by_sampling.items())
         ]
         if jobs:
             side_by_side(*jobs)
         return assessments
 
-    def train(
-        self, recipe: Recipe, requests: Sequence[Request]
-    ) -> tuple[Model, list[Assessment | None]]:
-        """Fit while scoring."""
+    def train(self, recipe: Recipe, requests: Sequence[Request]) -> Trained:
+        """Fit while scoring, first by polygon and then as the paper did."""
         self.labelled(recipe)
         model, assessments = side_by_side(partial(self.fit, recipe), partial(self.assess, requests))
         if assessments and not assessments[0]:
             self.warnings.append(
                 "The map is not scored: no polygons can be held out apart from the rest."
             )
-        return model, assessments
+        return Trained(model, *assessments)
 
     def _sampling(self, recipe: Recipe, protocol: str) -> _Sampling:
         cells = MOST_SAMPLES if protocol == "paper" else recipe.cells_per_polygon
         return _Sampling(recipe.derivation, recipe.classifier.stencil(self.grid), cells)
 
-    def _sampled(self, sampling: _Sampling) -> tuple[Labelled, float]:
+    def _sampled(self, sampling: _Sampling) -> Labelled:
         if sampling not in self._samples:
-            began = time.perf_counter()
-            self._samples[sampling] = self._sample(sampling), time.perf_counter() - began
+            self._samples[sampling] = self._sample(sampling)
         return self._samples[sampling]
+
+    def _sampler(self, sampling: _Sampling) -> Callable[..., Samples]:
+        return partial(
+            sample_polygons,
+            polygons=self.areas.polygons,
+            labels=self.areas.labels,
+            cells_each=sampling.cells_per_polygon,
+            seed=self.seed,
+            stencil=sampling.stencil,
+        )
 
     def _sample(self, sampling: _Sampling) -> Labelled:
         features, areas, stencil = self.features(sampling.derivation), self.areas, sampling.stencil
-        samples = sample_polygons(
-            features.layer,
-            areas.polygons,
-            areas.labels,
-            sampling.cells_per_polygon,
-            self.seed,
-            stencil,
-            _numbered("sample", len(self._samples)),
-        )
+        label = _numbered("sample", len(self._samples))
+        samples = self._sampler(sampling)(features.layer, label=label)
         samples = samples.where(has_data(samples.centres, features.imagery))
         groups = overlap_groups(areas.polygons, areas.labels)[samples.areas]
         self.warnings += check_classes(groups, samples.labels, " with data")

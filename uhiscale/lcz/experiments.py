@@ -1,14 +1,17 @@
 """The Austin study's experiments: classifiers, sets of layers, and what each layer is worth."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.lcz.assessment import Assessment, Spread, Table, columns_of, repeat_rows
 from uhiscale.lcz.classifier import Recipe, Request, Trainer
+from uhiscale.lcz.features import Features, Source
 from uhiscale.lcz.legend import SYMBOLS
+
+WHOLE_LAYER = "all"
 
 
 class Splits(NamedTuple):
@@ -42,35 +45,21 @@ def compare(
     return [Entry(recipe.classifier.name, name, own) for (recipe, name, _), own in pairs]
 
 
-def importance(trainer: Trainer, recipes: Sequence[Recipe], splits: Splits) -> Table:
+def importance(trainer: Trainer, recipes: Sequence[Recipe], splits: Splits) -> list[dict[str, Any]]:
     """The fall in macro F1 and AUROC when a layer, or a band on all its dates, is shuffled."""
-    requests, subjects = [], []
-    for recipe in recipes:
-        features = trainer.features(recipe.derivation)
-        groups = {(name, ""): features.of_layers([name]) for name in trainer.layers}
-        # A layer of one band needs no second test.
-        groups |= {
-            tuple(source): tuple(own)  # type: ignore[misc]
-            for source, own in features.by_source().items()
-            if tuple(own) != groups[source.layer, ""]
-        }
-        for protocol in splits.protocols:
-            requests.append(Request(recipe, protocol, splits.repeats, None, list(groups.values())))
-            subjects.append(list(groups))
+    groups = {r: _groups(trainer.features(r.derivation), list(trainer.layers)) for r in recipes}
+    requests = [
+        Request(recipe, protocol, splits.repeats, shuffled=list(groups[recipe].values()))
+        for recipe in recipes
+        for protocol in splits.protocols
+    ]
     rows = []
-    for request, own, assessment in zip(
-        requests, subjects, _assessed(trainer, requests), strict=True
-    ):
+    for request, assessment in zip(requests, _assessed(trainer, requests), strict=True):
+        key = {"model": request.recipe.classifier.name, "protocol": request.protocol}
         losses = np.array([outcome.losses for outcome in assessment.outcomes]).transpose(1, 2, 0)
-        for (layer, band), (f1, auroc) in zip(own, losses, strict=True):
-            key = {"model": request.recipe.classifier.name, "protocol": request.protocol}
-            rows.append(
-                key
-                | {"layer": layer, "band": band or "all"}
-                | _range("f1", f1)
-                | _range("auroc", auroc)
-            )
-    return columns_of(rows)
+        for source, (f1, auroc) in zip(groups[request.recipe], losses, strict=True):
+            rows.append(key | source._asdict() | _range("f1", f1) | _range("auroc", auroc))
+    return rows
 
 
 def score_table(entries: Sequence[Entry]) -> Table:
@@ -101,6 +90,13 @@ def confusion_table(entries: Sequence[Entry]) -> Table:
             for row, column in np.argwhere(own.cells)
         ]
     )
+
+
+def _groups(features: Features, layers: list[str]) -> dict[Source, tuple[int, ...]]:
+    """The features of each layer, and of each band unless it is its layer's only one."""
+    wholes = {Source(name, WHOLE_LAYER): features.of_layers([name]) for name in layers}
+    bands = {source: tuple(own) for source, own in features.by_source().items()}
+    return wholes | {source: own for source, own in bands.items() if own not in wholes.values()}
 
 
 def _assessed(trainer: Trainer, requests: Sequence[Request]) -> list[Assessment]:

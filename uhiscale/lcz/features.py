@@ -113,7 +113,9 @@ def _offsets(
         return np.array([known[band.name] for band in layer.bands], np.float32)
     # Weather sets a day's temperature. What tells of the ground is how places differ.
     thermal = [own for own in series_of(layer.bands) if own.startswith(f"{name} thermal")]
-    return date_offsets(layer, thermal * (derivation.dates == "summary"), f"level {name}")
+    if derivation.dates == "summary":
+        return date_offsets(layer, thermal, f"level {name}")
+    return date_offsets(layer, (), f"level the dates of {name}")
 
 
 class _WithContrasts(Summarised):

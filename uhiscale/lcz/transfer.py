@@ -8,6 +8,7 @@ from odc.geo.geobox import GeoBox
 
 from uhiscale.errors import UhiscaleError
 from uhiscale.lcz.features import Derivation, lcz_features
+from uhiscale.lcz.processing import Processing, require_as_trained
 from uhiscale.learn.model import Model, listed
 from uhiscale.raster.grid import cell_size
 from uhiscale.raster.layer import Layer
@@ -23,7 +24,7 @@ class Transfer:
     pairs: dict[str, str]
 
     @classmethod
-    def of(cls, model: Model, names: list[str], grid: GeoBox) -> "Transfer":
+    def of(cls, model: Model, names: list[str], grid: GeoBox, processing: Processing) -> "Transfer":
         """Layers are paired by name, and those that are left by their order."""
         if model.recipe.get("subject") != "lcz":
             raise UhiscaleError(
@@ -40,7 +41,10 @@ class Transfer:
                 f"Set the `resolution` to {trained:g}."
             )
         others = (name for name in names if name not in wanted)
-        return cls(model, grid, {own: own if own in names else next(others) for own in wanted})
+        pairs = {own: own if own in names else next(others) for own in wanted}
+        for own, levels in model.recipe["processing"].items():
+            require_as_trained(pairs[own], processing.get(pairs[own], ()), levels)
+        return cls(model, grid, pairs)
 
     def features(self, layers: Mapping[str, Layer], *, names_only: bool = False) -> Layer:
         recipe, needed = self.model.recipe, self.model.layers or ()
@@ -51,13 +55,16 @@ class Transfer:
         ).layer
         places = {band.name: index for index, band in enumerate(derived.bands)}
         if lacking := [name for name in needed if name not in places]:
-            remedy = (
-                "A model of separate dates takes only the scenes that it was trained on."
-                if derivation.dates == "separate"
-                else "A spread takes two dates or more. For two sensors, train on the `bands` "
-                "that both have."
-            )
             raise UhiscaleError(
-                f"The model needs {listed(lacking)}, which these layers lack. {remedy}"
+                f"The model needs {listed(lacking)}, which these layers lack. "
+                + self._remedy(lacking)
             )
         return derived.select([places[name] for name in needed])
+
+    def _remedy(self, lacking: list[str]) -> str:
+        if self.model.recipe["dates"] == "separate":
+            return "A model of separate dates takes only the scenes that it was trained on."
+        if all(" spread" in name for name in lacking):
+            return "A spread takes two dates or more. Add a scene, or train on a single date."
+        pairs = ", ".join(f"{given!r} as {own!r}" for own, given in self.pairs.items())
+        return f"It took {pairs}. For two sensors, train on the `bands` that both have."

@@ -39,11 +39,15 @@ FLATTERS = "The paper's split by cell tests on the neighbours of training cells,
 
 def report_scores(honest: Assessment, paper: Assessment | None, results: Results) -> None:
     accuracy = honest.spreads["OA"]
+    results.findings.summary.insert(
+        0,
+        f"On polygons that the model had not seen, overall accuracy is {accuracy.mean:.2f}, where "
+        f"always answering the commonest class scores {honest.baseline['OA']:.2f}.",
+    )
     results.findings.summary.append(
-        f"On polygons that the model had not seen, overall accuracy is {accuracy.mean:.2f} "
-        f"({accuracy.lowest:.2f} to {accuracy.highest:.2f}; splits: {len(honest.outcomes)}) and "
-        f"macro F1 {honest.spreads['macro F1'].mean:.2f}. Always answering the commonest class "
-        f"scores {honest.baseline['OA']:.2f}."
+        f"The accuracy ranges from {accuracy.lowest:.2f} to {accuracy.highest:.2f} "
+        f"(splits: {len(honest.outcomes)}). Macro F1, which counts every class alike, is "
+        f"{honest.spreads['macro F1'].mean:.2f}."
     )
     if paper:
         results.findings.summary.append(

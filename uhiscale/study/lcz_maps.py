@@ -7,6 +7,7 @@ from dataclasses import replace
 from pydantic import Field
 
 from uhiscale.config.settings import Settings
+from uhiscale.errors import UhiscaleError
 from uhiscale.lcz.assessment import class_columns
 from uhiscale.lcz.exchange import geographic_grid, write_kmz, write_qgis_style
 from uhiscale.lcz.filter import Filtered
@@ -24,6 +25,7 @@ from uhiscale.study.results import Results
 from uhiscale.study.step import Context, Plan
 
 _PRODUCTS = ("filtered.tif", "100m.tif", "w2w.tif", "overlay.kmz")
+_NEARLY_ALL = 0.99
 _TITLES = {
     "": "Local Climate Zones",
     "confidence": "Confidence: the winning class's share of the votes",
@@ -80,6 +82,8 @@ def _write_products(classes: Layer, results: Results) -> None:
 def _report_areas(classes: Layer, results: Results) -> None:
     counts, cell_km2 = count_classes(classes), math.prod(cell_size(classes.grid)) / 1e6
     total = sum(counts.values())
+    if not total:
+        raise UhiscaleError("No cell has a class: the inputs are clouded or blank in this area.")
     columns = {
         **class_columns(list(counts)),
         "cells": list(counts.values()),
@@ -88,7 +92,10 @@ def _report_areas(classes: Layer, results: Results) -> None:
     }
     results.table("areas", "Area by class", columns, style="bars", colours=colours(list(counts)))
     built = sum(count for code, count in counts.items() if code in BUILT)
+    largest = max(counts, key=counts.__getitem__)
     results.findings.summary.append(
-        f"{total * cell_km2:,.0f} km² are mapped, {total / classes.extent.cells:.0%} of the grid. "
-        f"Built zones cover {built / max(total, 1):.0%} of that."
+        f"Built zones cover {built / total:.0%} of the {total * cell_km2:,.1f} km² mapped, and the "
+        f"largest zone is {LEGEND[largest - 1].name}, with {counts[largest] / total:.0%}."
     )
+    if (share := total / classes.extent.cells) < _NEARLY_ALL:
+        results.findings.summary.append(f"{1 - share:.0%} of the grid has no class.")

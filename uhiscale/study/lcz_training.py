@@ -10,6 +10,7 @@ from uhiscale.config.lcz import Training
 from uhiscale.config.settings import InputPath
 from uhiscale.lcz.classifier import Recipe, Trainer
 from uhiscale.lcz.legend import SOURCES, parse_lcz
+from uhiscale.lcz.processing import processing_of
 from uhiscale.lcz.quality import check_areas, describe_areas
 from uhiscale.raster.focal import radius_in_cells
 from uhiscale.report.findings import Findings
@@ -39,7 +40,8 @@ class TrainsLcz(ReadsFiles, Training, Step):
             layer=self.training_layer,
             crs=self.crs,
         )
-        trainer = Trainer(context.layers, context.grid, areas, self.held_out, self.seed)
+        processing = processing_of(context.layers)
+        trainer = Trainer(context.layers, context.grid, areas, self.held_out, self.seed, processing)
         bands = sum(len(band.legend) or 1 for own in context.layers.values() for band in own.bands)
         windows = max(len(recipe.derivation.neighbourhoods_m) for recipe in recipes)
         return Plan(

@@ -7,6 +7,7 @@ from pydantic import Field
 from uhiscale.config.lcz import MODELS, ModelName
 from uhiscale.config.settings import InputPath
 from uhiscale.lcz.classifier import Trainer
+from uhiscale.lcz.processing import processing_of
 from uhiscale.lcz.transfer import Transfer
 from uhiscale.learn.model import Model
 from uhiscale.learn.model_file import load_model, save_model
@@ -40,14 +41,11 @@ class Lcz(MapsLcz, TrainsLcz):
 
     def train(self, context: Context, trainer: Trainer, results: Results) -> None:
         recipe = self.recipe(self.model)
-        model, assessments = trainer.train(recipe, self.requests(recipe))
+        model, honest, paper = trainer.train(recipe, self.requests(recipe))
         save_model(model, results.path("model.npz"))
-        features, samples = (
-            trainer.features(recipe.derivation).layer,
-            trainer.labelled(recipe).samples,
-        )
+        features = trainer.features(recipe.derivation).layer
+        samples = trainer.labelled(recipe).samples
         self.write_map(mapped(context, features, model), results)
-        honest, paper = [*assessments, None, None][:2]
         if honest:
             lcz_factsheet.report_scores(honest, paper, results)
         results.findings.summary.append(
@@ -77,7 +75,8 @@ class LczApply(ReadsFiles, MapsLcz, Step):
         model = load_model(self.model)
         if isinstance(model.estimator, Network):
             require_keras()
-        transfer = Transfer.of(model, list(context.layers), context.grid)
+        processing = processing_of(context.layers)
+        transfer = Transfer.of(model, list(context.layers), context.grid, processing)
         if all(map(context.is_readable, self.layers)):
             transfer.features(context.layers, names_only=True)
         pairs = "; ".join(f"{given} for its {own}" for own, given in transfer.pairs.items())

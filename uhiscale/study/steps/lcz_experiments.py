@@ -1,37 +1,29 @@
-import time
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
-from uhiscale.config.lcz import MODELS, ModelName
-from uhiscale.errors import UhiscaleError
+from uhiscale.config.lcz import MODELS, LayerSets, ModelName
 from uhiscale.lcz import experiments
-from uhiscale.lcz.assessment import columns_of, matrix_table
 from uhiscale.lcz.classifier import Recipe, Trainer
-from uhiscale.lcz.experiments import Entry
-from uhiscale.learn.model import Model
+from uhiscale.lcz.timing import seconds_to_read
+from uhiscale.learn.networks import PATCH
 from uhiscale.raster.geotiff import write_geotiff
 from uhiscale.raster.store import write_store
 from uhiscale.raster.tasks import side_by_side
-from uhiscale.report.charts import Chart, Series
-from uhiscale.report.findings import TableFigure
-from uhiscale.report.tables import write_csv
-from uhiscale.study.lcz_factsheet import FLATTERS, MEASURES, PROTOCOLS, matrix_look, spread_series
+from uhiscale.raster.windows import CHUNK
+from uhiscale.study import lcz_experiment_reports as reports
 from uhiscale.study.lcz_maps import mapped
 from uhiscale.study.lcz_training import TrainsLcz
 from uhiscale.study.results import Results
 from uhiscale.study.step import Context, Plan
 
-_TABLES = ("scores.csv", "repeats.csv", "confusion.csv")
 _PAPER_CLASSIFIERS = [
     *(f"knn-{count}" for count in (5, 10, 15)),
     *(f"random-forest-{count}" for count in (10, 25, 50, 100)),
     *("naive-bayes", "ann", "paper-cnn"),
 ]
-_Steps = Annotated[list[str], BeforeValidator(lambda own: own if isinstance(own, list) else [own])]
 
 
 class _Experiment(TrainsLcz):
@@ -44,7 +36,7 @@ class _Experiment(TrainsLcz):
         return plan
 
     def _files(self) -> Sequence[str]:
-        return _TABLES
+        return reports.SCORE_FILES
 
 
 class LczClassifiers(_Experiment):
@@ -63,30 +55,25 @@ class LczClassifiers(_Experiment):
 
     def _files(self) -> Sequence[str]:
         maps = (f"{recipe.classifier.name}.tif" for recipe in self.recipes(self.models))
-        return (*_TABLES, "times.csv", *maps)
+        return (*reports.SCORE_FILES, "times.csv", *maps)
 
     def train(self, context: Context, trainer: Trainer, results: Results) -> None:
         recipes, names = self.recipes(self.models), list(context.layers)
         entries = experiments.compare(trainer, recipes, {" + ".join(names): names}, self.splits())
-        _report(entries, [entry.model for entry in entries], results)
+        reports.report_classifiers(entries, results)
         honest = [entry.assessment for entry in entries if entry.assessment.protocol == "polygons"]
-        rows = []
-        for recipe, assessment in zip(recipes, honest, strict=True):
-            train, validate = np.mean([own.seconds for own in assessment.outcomes], axis=0)
-            rows.append(
-                {
-                    "model": recipe.classifier.name,
-                    "prepare": trainer.seconds_to_sample(recipe),
-                    "train": train,
-                    "validate": validate,
-                }
-            )
+        fitting = np.array([np.mean([o.seconds for o in own.outcomes], axis=0) for own in honest])
+        times = {
+            "model": [recipe.classifier.name for recipe in recipes],
+            "prepare": trainer.seconds_to_sample(recipes),
+            "train": fitting[:, 0],
+            "validate": fitting[:, 1],
+        }
         if self.maps:
-            models = side_by_side(*(partial(trainer.fit, recipe) for recipe in recipes))
-            for row, recipe, model in zip(rows, recipes, models, strict=True):
-                row["classify"] = _timed_map(context, trainer, recipe, model, results)
-        note = "Training and validating are for one split on one core. The others took all workers."
-        results.table("times", "Seconds for each stage", columns_of(rows), note=note)
+            jobs = (partial(_timed_map, context, trainer, own, results) for own in recipes)
+            times["classify"] = side_by_side(*jobs)
+        note = "Training and validating are for one split. Classifying is scaled up from one tile."
+        results.table("times", "Seconds for each stage, on one core", times, note=note)
 
 
 class LczLayers(_Experiment):
@@ -94,29 +81,14 @@ class LczLayers(_Experiment):
 
     do = "lcz-layers"
 
-    sets: dict[str, _Steps] = Field(min_length=2, description="Each name with its list of steps.")
+    sets: LayerSets = Field(min_length=2, description="Each name with its list of steps.")
 
     def inputs(self) -> Sequence[str]:
         return [name for own in self.sets.values() for name in own]
 
-    def plan(self, context: Context) -> Plan:
-        if empty := [name for name, own in self.sets.items() if not own]:
-            raise UhiscaleError(f"The set {empty[0]!r} names no step.")
-        return super().plan(context)
-
     def train(self, context: Context, trainer: Trainer, results: Results) -> None:
-        recipes = self.recipes(self.models)
-        entries = experiments.compare(trainer, recipes, self.sets, self.splits())
-        names = [f"{e.layers}, {e.model}" if len(recipes) > 1 else e.layers for e in entries]
-        _report(entries, names, results)
-        for name, entry in zip(names, entries, strict=True):
-            if entry.assessment.protocol == "polygons":
-                confusion = entry.assessment.confusion
-                results.findings.tables.append(
-                    TableFigure.of(
-                        f"Confusion: {name}", matrix_table(confusion), **matrix_look(confusion)
-                    )
-                )
+        entries = experiments.compare(trainer, self.recipes(self.models), self.sets, self.splits())
+        reports.report_layers(entries, results)
 
 
 class LczImportance(_Experiment):
@@ -133,81 +105,13 @@ class LczImportance(_Experiment):
         return ["importance.csv"]
 
     def train(self, context: Context, trainer: Trainer, results: Results) -> None:
-        table = experiments.importance(trainer, self.recipes(self.models), self.splits())
-        note = "The fall in macro F1 and AUROC when held-out values are shuffled, over the splits."
-        results.table("importance", "Importance", table, note=note)
-        columns = {name: np.array(own) for name, own in table.items()}
-        names = np.array(
-            [
-                layer if band == "all" else f"{layer}: {band}"
-                for layer, band in zip(table["layer"], table["band"], strict=True)
-            ]
-        )
-        charts = []
-        for model in dict.fromkeys(table["model"]):
-            rows = np.flatnonzero((columns["model"] == model) & (columns["protocol"] == "polygons"))
-            rows = rows[np.argsort(-columns["f1_loss"][rows], kind="stable")]
-            own: dict[str, Any] = {name: column[rows] for name, column in columns.items()}
-            series = [
-                Series(
-                    title, own[f"{score}_loss"], (own[f"{score}_lowest"], own[f"{score}_highest"])
-                )
-                for score, title in (("f1", "macro F1"), ("auroc", "macro AUROC"))
-            ]
-            charts.append(
-                Chart(
-                    f"Importance to {model}",
-                    "bars",
-                    names[rows].tolist(),
-                    series,
-                    "Fall when shuffled",
-                )
-            )
-            results.findings.summary.append(
-                f"{model} leans most on {names[rows[0]]}: shuffled, it costs "
-                f"{own['f1_loss'][0]:.2f} of macro F1."
-            )
-        results.charts(*charts)
+        rows = experiments.importance(trainer, self.recipes(self.models), self.splits())
+        reports.report_importance(rows, results)
 
 
-def _report(entries: list[Entry], names: list[str], results: Results) -> None:
-    by_protocol: dict[str, dict[str, Any]] = {}
-    for name, entry in zip(names, entries, strict=True):
-        by_protocol.setdefault(entry.assessment.protocol, {})[name] = entry.assessment.spreads
-    honest = by_protocol["polygons"]
-    worst, *_, best = sorted([*honest, *honest], key=lambda name: honest[name]["macro F1"].mean)
-    results.findings.summary.append(
-        f"On unseen polygons, {best} does best: macro F1 {honest[best]['macro F1'].mean:.2f} and "
-        f"overall accuracy {honest[best]['OA'].mean:.2f}. The lowest macro F1 is "
-        f"{honest[worst]['macro F1'].mean:.2f}, of {worst}. Always answering the commonest class "
-        f"has an accuracy of {entries[0].assessment.baseline['OA']:.2f}."
-    )
-    note = f"Means over the splits. {MEASURES} {FLATTERS * (len(by_protocol) > 1)}"
-    results.table("scores", "Scores", experiments.score_table(entries), note=note)
-    write_csv([experiments.repeat_table(entries)], results.path("repeats.csv"))
-    write_csv([experiments.confusion_table(entries)], results.path("confusion.csv"))
-    results.charts(
-        *(
-            Chart(
-                f"{title}, with its range over the splits",
-                "bars",
-                list(honest),
-                [
-                    spread_series(PROTOCOLS[protocol], [own[score] for own in by_name.values()])
-                    for protocol, by_name in by_protocol.items()
-                ],
-            )
-            for score, title in (("macro F1", "Macro F1"), ("OA", "Overall accuracy"))
-        )
-    )
-
-
-def _timed_map(
-    context: Context, trainer: Trainer, recipe: Recipe, model: Model, results: Results
-) -> float:
-    name, began = recipe.classifier.name, time.perf_counter()
+def _timed_map(context: Context, trainer: Trainer, recipe: Recipe, results: Results) -> float:
+    name, model = recipe.classifier.name, trainer.fit(recipe)
     classes = mapped(context, trainer.features(recipe.derivation).layer, model)
     stored = write_store(classes, results.scratch / f"{name}.zarr", f"map {name}")
-    seconds = time.perf_counter() - began
     write_geotiff(stored.select([0]), results.path(f"{name}.tif"), "")
-    return seconds
+    return seconds_to_read(f"time {name}", classes, CHUNK // PATCH if model.is_coarse else CHUNK)

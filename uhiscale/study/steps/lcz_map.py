@@ -2,6 +2,7 @@ import math
 from collections.abc import Sequence
 from functools import cached_property, partial
 
+import numpy as np
 from odc.geo.geobox import GeoBox
 from pydantic import Field
 
@@ -10,6 +11,7 @@ from uhiscale.errors import UhiscaleError
 from uhiscale.lcz.assessment import class_columns, matrix_table
 from uhiscale.lcz.comparison import SIMILARITY_BAND, Similarity, cross_tabulate
 from uhiscale.lcz.exchange import Recoded
+from uhiscale.lcz.legend import LEGEND
 from uhiscale.lcz.scores import accuracies
 from uhiscale.raster.align import align
 from uhiscale.raster.grid import cell_size
@@ -82,8 +84,14 @@ class LczCompare(Step):
         scores = accuracies(confusion) | {"kappa": confusion.kappa}
         results.findings.summary.append(
             f"{names[0]} and {names[1]} give the same class to {scores['OA']:.0%} of the "
-            f"{confusion.cells.sum() * cell_km2:,.0f} km² that both map."
+            f"{confusion.cells.sum() * cell_km2:,.1f} km² that both map."
         )
+        if (differing := np.triu(confusion.cells + confusion.cells.T, 1)).any():
+            pair = confusion.classes[list(np.unravel_index(differing.argmax(), differing.shape))]
+            results.findings.summary.append(
+                f"They differ most between {' and '.join(LEGEND[code - 1].name for code in pair)}, "
+                f"on {differing.max() * cell_km2:,.1f} km²."
+            )
         table = {"score": list(scores), "value": list(scores.values())}
         results.table("agreement", "Agreement", table, note=MEASURES.replace("are right", "agree"))
         codes = confusion.classes.tolist()
