@@ -7,6 +7,7 @@ cheapest neighbour waits. That keeps the edge of a block from shaping the segmen
 
 from typing import NamedTuple
 
+import numba
 import numpy as np
 
 from uhiscale.kernels.compile import inner_kernel, kernel
@@ -20,6 +21,8 @@ _TOO_DEAR = 2**31 - 1
 _NO_EDGE = 2**63 - 1
 # Unsigned, which spares numba the check for a negative index.
 Place = np.uint32
+# A call would copy the whole graph's descriptors, which costs more than these functions do.
+_inlined = numba.njit(error_model="numpy", forceinline=True, _nrt=False)
 
 
 class Graph(NamedTuple):
@@ -39,7 +42,7 @@ class Criterion(NamedTuple):
     limit: float
 
 
-@inner_kernel
+@_inlined
 def _outline(cells: np.float32, perimeter: int, box: int, criterion: Criterion) -> np.float32:
     compact = np.float32(criterion.compactness) * np.sqrt(cells)
     smooth = np.float32(criterion.smoothness) * cells / np.float32(box)
@@ -81,7 +84,7 @@ def cell_graph(
     return Graph(shapes[:count], moments[:count], edges[:pairs]), places
 
 
-@inner_kernel
+@_inlined
 def _united(graph: Graph, one: Place, other: Place, sides: int, criterion: Criterion) -> np.float32:
     """The heterogeneity of two segments' union."""
     shapes, moments, bands = graph.shapes, graph.moments, np.uintp(graph.moments.shape[1] // 2)
@@ -102,7 +105,7 @@ def _united(graph: Graph, one: Place, other: Place, sides: int, criterion: Crite
     return colour + _outline(cells, perimeter, 2 * (tall + wide + 2), criterion)
 
 
-@inner_kernel
+@_inlined
 def _cost(
     graph: Graph, one: Place, other: Place, sides: int, criterion: Criterion
 ) -> int | np.int32:
@@ -115,7 +118,7 @@ def _cost(
     return bits ^ (bits >> 31 & _TOO_DEAR) if cost < criterion.limit else _TOO_DEAR
 
 
-@inner_kernel
+@_inlined
 def _absorb(graph: Graph, one: Place, other: Place, sides: int, criterion: Criterion) -> None:
     shapes, moments, bands = graph.shapes, graph.moments, np.uintp(graph.moments.shape[1] // 2)
     moments[one, bands + bands] = _united(graph, one, other, sides, criterion)
