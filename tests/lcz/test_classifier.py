@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import shapely
@@ -5,6 +7,9 @@ import xarray as xr
 
 import uhiscale
 from tests.support import NORTH, WEST, array, lcz_steps, read, study, vector
+from uhiscale.config.lcz import Training
+from uhiscale.lcz.classifier import Trainer
+from uhiscale.raster.arrays import ArrayLayer
 from uhiscale.raster.tasks import Supervision, supervision
 
 
@@ -40,6 +45,27 @@ def test_a_class_with_few_polygons_is_named_mapped_and_not_scored(tmp_path):
     assert result.classes.lcz.tolist() == ["6", "D"]
     with pytest.raises(ValueError, match="only LCZ 6"):
         uhiscale.classify_lcz(layers, blocks(tmp_path, [6] * 7))
+
+
+def test_a_model_that_only_guesses_is_named(tmp_path):
+    layers, labels = {"a": array(np.ones((6, 36)))}, [6, 6, 6, 14, 14, 14]
+    with pytest.warns(UserWarning, match="no better than guessing"):
+        uhiscale.classify_lcz(layers, blocks(tmp_path, labels), model="RF5", repeats=2)
+
+
+def test_a_polygon_that_misses_the_middle_of_its_patch_is_used_and_judged_by_its_own_cells():
+    # Each polygon is the top row of a patch. Below lies other ground, or none.
+    labels = np.array([6, 14] * 4)
+    values = np.kron([labels], np.ones((5, 5)))
+    values[1:, :5], values[1:, -5:] = 14, np.nan
+    layer, left = ArrayLayer(array(values)), 5 * np.arange(8)
+    areas = SimpleNamespace(polygons=shapely.box(left, 0, left + 5, 1), labels=labels)
+    trainer, recipe = (
+        Trainer({"a": layer}, layer.grid, areas, 0.3, 0, {}),
+        Training().recipe("paper-cnn"),
+    )
+    assert trainer.labelled(recipe).samples.areas.tolist() == list(range(8))
+    assert not trainer.inspect(recipe)[0]["odd"].any()
 
 
 def test_fine_classes_enter_as_shares():

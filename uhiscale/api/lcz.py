@@ -24,7 +24,7 @@ from uhiscale.lcz.exchange import Recoded
 from uhiscale.lcz.filter import Filtered
 from uhiscale.lcz.legend import LCZ_BAND, parse_lcz
 from uhiscale.lcz.processing import Processing
-from uhiscale.lcz.quality import check_areas, inspect_areas
+from uhiscale.lcz.quality import check_areas
 from uhiscale.lcz.scores import accuracies
 from uhiscale.lcz.transfer import Transfer
 from uhiscale.learn.classified import classified
@@ -89,7 +89,7 @@ def classify_lcz(
     fitted, honest, paper = trainer.train(recipe, chosen.requests(recipe))
     _warn(trainer)
     layer = classified(trainer.features(recipe.derivation).layer, fitted, LCZ_BAND)
-    columns, shapes = inspect_areas(trainer.areas, trainer.grid, trainer.labelled(recipe).samples)
+    columns, shapes = trainer.inspect(recipe)
     maps = to_dataset(layer, lazy=is_lazy(layers))
     areas = pd.DataFrame(columns | {"geometry": shapes})
     if not honest:

@@ -57,6 +57,11 @@ class Assessment:
         return {name: Spread.of(values).mean for name, values in columns.items()}
 
     @property
+    def is_guessing(self) -> bool:
+        """Whether one answer for every cell does as well, by cell and by class."""
+        return all(self.spreads[own].mean <= self.baseline[own] for own in ("OA", "macro F1"))
+
+    @property
     def confusion(self) -> Confusion:
         """Summed over the repeats, for the classes that were held out or predicted."""
         cells = np.sum([outcome.cells for outcome in self.outcomes], axis=0)

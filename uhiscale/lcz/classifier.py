@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from odc.geo.geobox import GeoBox
@@ -14,12 +14,12 @@ from uhiscale.lcz.assessment import Assessment
 from uhiscale.lcz.features import Derivation, Features, lcz_features
 from uhiscale.lcz.legend import LEGEND, SYMBOLS
 from uhiscale.lcz.processing import Processing, require_one_scale
-from uhiscale.lcz.quality import check_classes
+from uhiscale.lcz.quality import check_classes, inspect_areas
 from uhiscale.lcz.timing import seconds_of
-from uhiscale.learn.classifiers import Classifier
+from uhiscale.learn.classifiers import Classifier, as_trained_on
 from uhiscale.learn.evaluation import Labelled, Trial, evaluate, fit_finally, repeated
 from uhiscale.learn.model import Model, has_data
-from uhiscale.learn.samples import MOST_SAMPLES, Samples, Stencil, sample_polygons
+from uhiscale.learn.samples import MOST_SAMPLES, ONE_CELL, Samples, Stencil, sample_polygons
 from uhiscale.learn.splits import overlap_groups
 from uhiscale.raster.grid import cell_size
 from uhiscale.raster.layer import Layer
@@ -87,6 +87,13 @@ class Trainer:
     def labelled(self, recipe: Recipe, protocol: str = "polygons") -> Labelled:
         return self._sampled(self._sampling(recipe, protocol))
 
+    def inspect(self, recipe: Recipe) -> tuple[dict[str, Any], np.ndarray]:
+        """The faults of the polygons, judged by their own cells, and their shapes."""
+        sampling = self._sampling(recipe, "polygons")
+        if sampling.stencil.is_block:
+            sampling = sampling._replace(stencil=ONE_CELL)
+        return inspect_areas(self.areas, self.grid, self._sampled(sampling).samples)
+
     def seconds_to_sample(self, recipes: Sequence[Recipe]) -> list[float]:
         samplings = [self._sampling(recipe, "polygons") for recipe in recipes]
         seconds = {
@@ -145,11 +152,17 @@ class Trainer:
         """Fit while scoring, first by polygon and then as the paper did."""
         self.labelled(recipe)
         model, assessments = side_by_side(partial(self.fit, recipe), partial(self.assess, requests))
-        if assessments and not assessments[0]:
+        trained = Trained(model, *assessments)
+        if requests and not trained.honest:
             self.warnings.append(
                 "The map is not scored: no polygons can be held out apart from the rest."
             )
-        return Trained(model, *assessments)
+        elif trained.honest and trained.honest.is_guessing:
+            self.warnings.append(
+                "The model scores no better than guessing. Check the polygons' classes, and that "
+                "each covers many cells."
+            )
+        return trained
 
     def _sampling(self, recipe: Recipe, protocol: str) -> _Sampling:
         cells = MOST_SAMPLES if protocol == "paper" else recipe.cells_per_polygon
@@ -174,7 +187,9 @@ class Trainer:
         features, areas, stencil = self.features(sampling.derivation), self.areas, sampling.stencil
         label = _numbered("sample", len(self._samples))
         samples = self._sampler(sampling)(features.layer, label=label)
-        samples = samples.where(has_data(samples.centres, features.imagery))
+        # A block's middle may lie beyond its polygon, or beyond the grid.
+        own = as_trained_on(samples) if stencil.is_block else samples.centres
+        samples = samples.where(has_data(own, features.imagery))
         groups = overlap_groups(areas.polygons, areas.labels)[samples.areas]
         self.warnings += check_classes(groups, samples.labels, " with data")
         if unused := len(areas.labels) - len(np.unique(samples.areas)):

@@ -63,7 +63,10 @@ class Transfer:
 
     def _remedy(self, lacking: list[str]) -> str:
         if self.model.recipe["dates"] == "separate":
-            return "A model of separate dates takes only the scenes that it was trained on."
+            return (
+                "A model of separate dates takes only the scenes that it was trained on. "
+                "Train one with `dates: summary`."
+            )
         if all(" spread" in name for name in lacking):
             return "A spread takes two dates or more. Add a scene, or train on a single date."
         pairs = ", ".join(f"{given!r} as {own!r}" for own, given in self.pairs.items())

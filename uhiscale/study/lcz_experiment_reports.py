@@ -75,8 +75,8 @@ def _report_scores(
         f"Always answering the commonest class scores {best.assessment.baseline['OA']:.2f}."
     )
     if "paper" in by_protocol:
-        flattered = by_protocol["paper"][names[entries.index(best)]]
-        summary.append(f"{FLATTERS} It gives the same winner {_scored(flattered)}.")
+        name = names[entries.index(best)]
+        summary.append(f"{FLATTERS} It gives {_scored(by_protocol['paper'][name])} for '{name}'.")
     note = f"Means over the splits. {MEASURES}"
     results.table("scores", "Scores", experiments.score_table(entries), note=note)
     write_csv([experiments.repeat_table(entries)], results.path("repeats.csv"))

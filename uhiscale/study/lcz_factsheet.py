@@ -13,7 +13,7 @@ from uhiscale.lcz.assessment import (
     score_table,
 )
 from uhiscale.lcz.classifier import Recipe, Trainer
-from uhiscale.lcz.quality import FAULTS, inspect_areas
+from uhiscale.lcz.quality import FAULTS
 from uhiscale.learn.scores import Confusion
 from uhiscale.report.charts import Chart, Series
 from uhiscale.report.findings import TableFigure
@@ -44,10 +44,13 @@ def report_scores(honest: Assessment, paper: Assessment | None, results: Results
         f"On polygons that the model had not seen, overall accuracy is {accuracy.mean:.2f}, where "
         f"always answering the commonest class scores {honest.baseline['OA']:.2f}.",
     )
+    if (splits := len(honest.outcomes)) > 1:
+        results.findings.summary.append(
+            f"Over {splits} splits, the accuracy ranges from {accuracy.lowest:.2f} to "
+            f"{accuracy.highest:.2f}."
+        )
     results.findings.summary.append(
-        f"The accuracy ranges from {accuracy.lowest:.2f} to {accuracy.highest:.2f} "
-        f"(splits: {len(honest.outcomes)}). Macro F1, which counts every class alike, is "
-        f"{honest.spreads['macro F1'].mean:.2f}."
+        f"Macro F1, which counts every class alike, is {honest.spreads['macro F1'].mean:.2f}."
     )
     if paper:
         results.findings.summary.append(
@@ -84,7 +87,7 @@ def matrix_look(confusion: Confusion) -> dict[str, Any]:
 
 
 def report_training_areas(trainer: Trainer, recipe: Recipe, results: Results) -> None:
-    columns, shapes = inspect_areas(trainer.areas, trainer.grid, trainer.labelled(recipe).samples)
+    columns, shapes = trainer.inspect(recipe)
     file = "training_areas.gpkg"
     write_geopackage(columns, shapes, trainer.grid.crs.to_wkt(), results.path(file))
     if found := [name for name in FAULTS if columns[name].any()]:

@@ -98,4 +98,4 @@ def _report_areas(classes: Layer, results: Results) -> None:
         f"largest zone is {LEGEND[largest - 1].name}, with {counts[largest] / total:.0%}."
     )
     if (share := total / classes.extent.cells) < _NEARLY_ALL:
-        results.findings.summary.append(f"{1 - share:.0%} of the grid has no class.")
+        results.findings.summary.append(f"The map covers {share:.0%} of its grid.")

@@ -79,9 +79,11 @@ class LczApply(ReadsFiles, MapsLcz, Step):
         transfer = Transfer.of(model, list(context.layers), context.grid, processing)
         if all(map(context.is_readable, self.layers)):
             transfer.features(context.layers, names_only=True)
-        pairs = "; ".join(f"{given} for its {own}" for own, given in transfer.pairs.items())
+        pairs = (
+            own if own == given else f"{given} as {own}" for own, given in transfer.pairs.items()
+        )
         findings = Findings(
-            summary=[f"The saved {model.recipe['model']} takes {pairs}."],
+            summary=[f"The saved {model.recipe['model']} takes {', '.join(pairs)}."],
             warnings=[
                 "This map is not scored. A model is less accurate away from where it learnt."
             ],
