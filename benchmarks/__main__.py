@@ -16,6 +16,7 @@ GROUPS = (
     "thermal",
     "land_change",
     "large_land_change",
+    "heat",
     "transect",
     "cluster",
     "landscape",

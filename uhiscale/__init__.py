@@ -54,6 +54,8 @@ _MODULES = {
     "api.landcover": ("classify_cover", "segment", "segment_features"),
     "api.landchange": ("land_change", "simulate", "suitability", "transitions", "validate_change"),
     "learn.mars": ("FDA", "MARS", "MARSClassifier"),
+    "api.heat": ("heat_model",),
+    "learn.mcrfr": ("MCRFR",),
     "learn.model_file": ("load_model", "save_model"),
     "study.runner": ("run",),
 }

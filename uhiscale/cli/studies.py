@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 
 def init(
-    template: Annotated[str, Argument(help="The kind of study: lcz, austin or jinjing.")],
+    template: Annotated[
+        str, Argument(help="city or lcz; or a paper's: austin, jinjing, meihekou, perth, transect.")
+    ],
     file: Annotated[Path, Option("--output", "-o", help="The file to write.")] = Path("study.yaml"),
 ) -> None:
     """Write a study file to edit."""

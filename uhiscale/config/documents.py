@@ -1,6 +1,7 @@
 """YAML files that people write, and errors that point to the line."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -61,6 +62,12 @@ class Document:
                 expected = error["msg"].replace("Input", "It", 1).split(" or instance of")[0]
                 message = f"{name} cannot be {error['input']!r:.80}. {expected}."
             raise self.error((*place, *inner), message) from failure
+
+
+def validated(model: type[Model], keywords: Mapping[str, Any]) -> Model:
+    """A function's keywords as settings, with a study file's errors."""
+    tidy = {name: list(own) if isinstance(own, tuple) else own for name, own in keywords.items()}
+    return Document(Path(), {}).validate(model, tidy)
 
 
 def read_document(path: Path) -> Document:

@@ -87,6 +87,10 @@ def _checked_crs(text: object) -> str:
 
 
 Length = Annotated[float, BeforeValidator(metres)]
+LengthOrNone = Annotated[
+    float,
+    BeforeValidator(lambda own: 0 if str(own).lower() in ("0", "none", "false") else metres(own)),
+]
 Crs = Annotated[str, BeforeValidator(_checked_crs)]
 InputPath = Annotated[Path, BeforeValidator(lambda text, info: one_path(str(text), _base(info)))]
 InputPaths = Annotated[

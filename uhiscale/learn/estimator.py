@@ -20,9 +20,9 @@ class Estimator(ABC):
     n_features_in_: int
     classes: Any
 
-    @abstractmethod
     def probabilities(self, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         """As float32 (cell, class), and NaN for cells that get no answer."""
+        raise UhiscaleError("A model of a quantity has no classes.")
 
     def predict(self, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         """The index of each cell's class, or -1. In regression, a number or NaN."""

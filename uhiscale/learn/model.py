@@ -40,7 +40,9 @@ class Model:
         names = getattr(estimator, "feature_names_in_", None) if layers is None else layers
         if not isinstance(estimator, Estimator):
             _check_fitted(estimator)
-            estimator = as_neighbours(estimator) or as_forest(estimator) or estimator
+            # An MCRFR is a shell around one of our own.
+            converted = getattr(estimator, "regression_", None) or as_neighbours(estimator)
+            estimator = converted or as_forest(estimator) or estimator
         return cls(estimator, None if names is None else tuple(map(str, names)))
 
     @cached_property

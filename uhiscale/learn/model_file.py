@@ -17,6 +17,7 @@ from uhiscale.learn.forest import Forest
 from uhiscale.learn.model import Model
 from uhiscale.learn.neighbours import Neighbours
 from uhiscale.learn.networks.network import Network
+from uhiscale.learn.regression import Regression
 from uhiscale.raster.layer import Category
 from uhiscale.sources.paths import PathLike
 
@@ -27,6 +28,7 @@ _ESTIMATORS: dict[str, type[Estimator]] = {
     "neighbours": Neighbours,
     "bayes": Bayes,
     "network": Network,
+    "regression": Regression,
 }
 
 

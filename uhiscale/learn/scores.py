@@ -1,6 +1,6 @@
 """How well classes were predicted."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -94,3 +94,29 @@ def micro_auroc(is_class: np.ndarray, probabilities: np.ndarray, weights: np.nda
 def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     with np.errstate(invalid="ignore"):
         return np.asarray(part / whole)
+
+
+def errors(
+    observed: np.ndarray, predicted: np.ndarray, weights: np.ndarray, tails: Sequence[float]
+) -> dict[str, float]:
+    """R² and RMSE overall, and where the observed values lie beyond the two `tails`."""
+    known = np.isfinite(predicted)
+    observed, weights, squares = observed[known], weights[known], (predicted - observed)[known] ** 2
+    cool, hot = observed <= tails[0], observed >= tails[1]
+
+    def scores(cells: np.ndarray) -> tuple[float, float]:
+        own, weight = observed[cells], weights[cells]
+        variance = (weight * (own - _share((weight * own).sum(), weight.sum())) ** 2).sum()
+        error = (weight * squares[cells]).sum()
+        r2 = 1 - error / variance if variance > 0 else np.nan
+        return float(np.sqrt(_share(error, weight.sum()))), float(r2)
+
+    (rmse, r2), (rmse_tails, r2_tails) = scores(known[known]), scores(cool | hot)
+    both = {"rmse": rmse, "r2": r2, "rmse_tails": rmse_tails, "r2_tails": r2_tails}
+    return both | {"rmse_hottest": scores(hot)[0], "rmse_coolest": scores(cool)[0]}
+
+
+def weighted_quantiles(
+    values: np.ndarray, shares: Sequence[float], weights: np.ndarray
+) -> np.ndarray:
+    return np.asarray(np.quantile(values, shares, weights=weights, method="inverted_cdf"))

@@ -60,7 +60,7 @@ def split_as_in_paper(
     return training, test
 
 
-def clear_of(samples: Samples, held: np.ndarray, halo: tuple[int, int]) -> np.ndarray:
+def clear_of(samples: Samples, held: np.ndarray, halo: tuple[float, float]) -> np.ndarray:
     """The samples not held out whose neighbourhoods share no cell with a held-out one's."""
     points = samples.positions.T / (2 * np.array(halo) + 0.5)
     if not held.any() or not any(halo):

@@ -19,6 +19,8 @@ class _Training(NamedTuple):
     targets: np.ndarray
     weights: np.ndarray
     growth: Growth
+    is_bagged: bool
+    acceptance: np.ndarray | None
 
 
 def class_copies(labels: np.ndarray) -> np.ndarray:
@@ -35,24 +37,61 @@ def grow_forest(
     kind: ForestKind = "extra-trees",
     trees: int = 100,
     least_split: int = 2,
+    is_bagged: bool = False,
+    acceptance: np.ndarray | None = None,
     seed: int = 0,
     label: str = "train",
 ) -> Forest:
-    """Fit trees to `values` (feature, cell). Every class gets the same weight."""
+    """Fit trees to `values` (feature, cell). Every class gets the same weight.
+
+    A random forest is always bagged.
+    """
     classes, weights, tried = None, np.ones(len(targets)), max(len(values) // 3, 1)
     if classifies:
         classes, targets = np.unique(targets, return_inverse=True)
         weights, tried = class_copies(targets), math.isqrt(len(values))
     outputs = 0 if classes is None else len(classes)
     growth = Growth(outputs, tried, least_split, kind == "extra-trees")
-    job = _Training(Binned.of(np.asarray(values, np.float32)), targets, weights, growth)
-    seeds = np.random.SeedSequence(seed).generate_state(trees).tolist()
-    batch = min(max(_SAMPLES_A_TASK // len(targets), 1), 25)
+    job = _Training(
+        Binned.of(np.asarray(values, np.float32)),
+        targets,
+        weights,
+        growth,
+        is_bagged or kind == "random-forest",
+        acceptance,
+    )
+    seeds = tree_seeds(seed, trees)
+    batch = min(max(_SAMPLES_A_TASK // len(targets), 1), max(trees // 8, 25))
     batches = [seeds[first : first + batch] for first in range(0, trees, batch)]
     grown = map_resumable(label, _grow_trees, job, batches, _flat)
     fields = len(Trees._fields)
     parts = [Trees(*own[i : i + fields]) for own in grown for i in range(0, len(own), fields)]
     return Forest(join_trees(parts, outputs), len(values), classes)
+
+
+def tree_seeds(seed: int, trees: int) -> list[int]:
+    return np.random.SeedSequence(seed).generate_state(trees).tolist()
+
+
+def bootstrap(copies: np.ndarray, acceptance: np.ndarray | None, seed: int) -> np.ndarray:
+    """How often one tree draws each sample, as if each had so many copies.
+
+    With an `acceptance`, samples are instead proposed evenly and kept with that chance, until
+    there are as many as there are samples.
+    """
+    random, count = np.random.default_rng(seed), len(copies)
+    if acceptance is None:
+        drawn = random.poisson(copies)
+        return np.asarray(drawn if drawn.any() else copies, float)
+    accepted = np.empty(0, int)
+    while len(accepted) < count:
+        proposed = random.integers(
+            count, size=math.ceil(1.1 * (count - len(accepted)) / acceptance.mean())
+        )
+        accepted = np.append(
+            accepted, proposed[random.random(len(proposed)) < acceptance[proposed]]
+        )
+    return np.bincount(accepted[:count], minlength=count).astype(float)
 
 
 def _flat(*arrays: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -63,9 +102,7 @@ def _grow_trees(job: _Training, seeds: list[int]) -> tuple[np.ndarray, ...]:
     arrays: list[np.ndarray] = []
     for seed in seeds:
         weights = job.weights
-        if not job.growth.cuts_at_random:
-            # A bootstrap of the samples and their copies, with no copy made.
-            weights = np.random.default_rng(seed).poisson(weights)
-            weights = weights if weights.any() else job.weights
+        if job.is_bagged:
+            weights = bootstrap(weights, job.acceptance, seed)
         arrays += grow_tree(job.binned, job.targets, weights, job.growth, seed)
     return tuple(arrays)

@@ -22,6 +22,7 @@ _WORDS = {
     "rmse": "RMSE",
     "std": "SD",
     "tss": "TSS",
+    "r2": "R²",
 }
 _UNITS = {"percent": "%", "km2": "km²", "m": "m", "celsius": "°C", "k": "K", "s": "s"}
 

@@ -1,5 +1,7 @@
 """The maps, tables, charts and sentences of suitability, forecasts and their validation."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from uhiscale.landchange.automaton import ChangeProbability
@@ -32,6 +34,16 @@ FORECAST_FILES = (
     *VALIDATION_FILES,
 )
 _MOST_CHARTED, _MOST_DRIVERS = 6, 20
+
+
+class Course(NamedTuple):
+    """What later steps know of a forecast of land cover."""
+
+    start_step: str
+    start_year: int
+    year: int
+    # The final cover of each seed.
+    runs: Layer | None
 
 
 def write_models(models: Models, results: Results, *, in_detail: bool) -> None:

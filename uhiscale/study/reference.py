@@ -6,6 +6,7 @@ import yaml
 from pydantic.fields import FieldInfo
 
 from uhiscale.cluster.site import Site
+from uhiscale.config.heat import EditSettings
 from uhiscale.config.settings import Settings, choices_of
 from uhiscale.study.area import GridSettings
 from uhiscale.study.steps import KINDS
@@ -16,6 +17,7 @@ def step_reference() -> str:
     lines += _table(GridSettings)
     for name, step in KINDS.items():
         lines += ["", f"## `{name}`", "", str(step.__doc__), "", *_table(step)]
+    lines += ["", "## An edit", "", *_table(EditSettings)]
     return "\n".join([*lines, "", "## A site profile", "", *_table(Site)])
 
 

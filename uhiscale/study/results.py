@@ -35,12 +35,14 @@ class Results:
         return write_store(layer, store_path(self.folder, self.name), label)
 
     def maps(self, layers: Mapping[str, Layer], titles: Sequence[str] = ()) -> None:
-        """Write GeoTIFFs, and pictures of their first bands. The one named "" is the main map."""
+        """Write GeoTIFFs, and pictures of their first bands. The one named "" is the main map.
+
+        Those beyond the last title get no picture.
+        """
         titles = titles or [layer.bands[0].name for layer in layers.values()]
-        pictures = [
-            (layer.bands[0], title, self._geotiff(name, layer), 0)
-            for (name, layer), title in zip(layers.items(), titles, strict=True)
-        ]
+        files = [self._geotiff(name, layer) for name, layer in layers.items()]
+        shown = zip(layers.values(), titles, files, strict=False)
+        pictures = [(layer.bands[0], title, file, 0) for layer, title, file in shown]
         self.findings.maps += map_tasks("", _draw, self.folder, pictures)
 
     def map_of_bands(self, layer: Layer, titles: Mapping[int, str]) -> None:

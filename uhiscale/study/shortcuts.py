@@ -70,11 +70,11 @@ def plan_shortcut(
 
 
 def plan_demo(output: Path, size: int, seed: int) -> tuple[PlannedStudy, dict[str, str]]:
-    """Write the synthetic city into `output`, and plan the `lcz` template on it."""
+    """Write the synthetic city into `output`, and plan the `city` template on it."""
     from uhiscale.synthetic.city import write_city
 
     OutputFolder(output).ledger.require_free(STUDY_FILE)
     write_city(output / "city", size, seed)
-    text = re.sub("(?m)^title: .*", r"\g<0> of a synthetic city\noutput: .", template("lcz"))
+    text = re.sub("(?m)^title: .*", r"\g<0>, in a synthetic city\noutput: .", template("city"))
     document = Document(output / STUDY_FILE, yaml.safe_load(text))
     return plan_study(define_study(document)), {STUDY_FILE: text}

@@ -16,7 +16,7 @@ from uhiscale.synthetic.vectors import write_areas, write_footprints, write_land
 
 SMALLEST, LARGEST = 64, 40_000
 # Raised when the same size and seed would give other files.
-_VERSION = 3
+_VERSION = 4
 
 
 def write_city(folder: Path, size: int, seed: int = 0, *, in_full: bool = True) -> City:

@@ -9,6 +9,7 @@ from uhiscale.raster.windows import Window
 from uhiscale.synthetic.ground import TYPICAL, City, Ground
 from uhiscale.synthetic.history import COVER_OF_ZONE, CROPLAND, WOODLAND, YEARS, land_history
 from uhiscale.synthetic.scenes import OVERPASSES, write_scene
+from uhiscale.synthetic.vectors import cover_samples, write_cover_points
 
 _ZONE_OF_COVER = {CROPLAND: 14, WOODLAND: 11}
 
@@ -25,6 +26,11 @@ class _Earlier(City):
 
 
 def write_past_scene(city: City, folder: Path) -> None:
-    """In the season and weather of the last overpass, and for simplicity by the same sensor."""
+    """With training points. The season, the weather and even the sensor are the last scene's."""
     overpass = OVERPASSES[-1]._replace(day=date(YEARS[-2], 4, 26))
-    write_scene(_Earlier(city.size, city.seed), overpass, folder / "past_scenes")
+    earlier, places = _Earlier(city.size, city.seed), cover_samples(city)[0][0]
+    write_scene(earlier, overpass, folder / "past_scenes")
+    zones = [earlier.ground(Window(y, x, 1, 1)).lcz.item() for y, x in places.astype(int).tolist()]
+    write_cover_points(
+        city, folder / f"cover_training_{YEARS[-2]}.geojson", places, COVER_OF_ZONE[zones]
+    )

@@ -79,20 +79,29 @@ def _write_kml(city: City, lcz: np.ndarray, centres: np.ndarray, path: Path) -> 
 
 def write_land(city: City, folder: Path) -> None:
     """Roads, four catchments, and two sets of points labelled with the latest cover."""
-    half, block = city.size / 2, Window(0, 0, *(city.size // city.district_cells,) * 2)
+    half = city.size / 2
     quarters = [shapely.box(x, y, x + half, y + half) for y in (0, half) for x in (0, half)]
     corners = ["north-west", "north-east", "south-west", "south-east"]
     _write_geojson(city, folder / "catchments.geojson", quarters, "name", corners)
     lines = [shapely.LineString(own[:, ::-1]) for own in roads(city)]
     _write_geojson(city, folder / "roads.geojson", lines, "road", range(1, len(lines) + 1))
+    for name, places, covers in zip(("training", "validation"), *cover_samples(city), strict=True):
+        write_cover_points(city, folder / f"cover_{name}.geojson", places, covers)
+
+
+def cover_samples(city: City) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """Two sets of districts' centres as (point, row or column), and the latest cover there."""
+    block = Window(0, 0, *(city.size // city.district_cells,) * 2)
     districts = city.districts(block)
-    points = shapely.points(districts.centres.reshape(2, -1).T[:, ::-1])
-    names = np.array([COVER_NAMES[code] for code in COVER_OF_ZONE[districts.lcz.ravel()]])
     shuffled = np.argsort(city.noise("cover samples", *axes(block)).ravel())[: 2 * _MOST_POINTS]
-    for name, own in (("training", shuffled[::2]), ("validation", shuffled[1::2])):
-        _write_geojson(
-            city, folder / f"cover_{name}.geojson", points[own], "class", names[own].tolist()
-        )
+    places, covers = districts.centres.reshape(2, -1).T, COVER_OF_ZONE[districts.lcz.ravel()]
+    halves = shuffled[::2], shuffled[1::2]
+    return [places[own] for own in halves], [covers[own] for own in halves]
+
+
+def write_cover_points(city: City, path: Path, places: np.ndarray, covers: Iterable[int]) -> None:
+    names = [COVER_NAMES[code] for code in covers]
+    _write_geojson(city, path, shapely.points(places[:, ::-1]), "class", names)
 
 
 def _write_geojson(city: City, path: Path, shapes: Any, field: str, values: Iterable[Any]) -> None:

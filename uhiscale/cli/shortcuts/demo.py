@@ -16,7 +16,7 @@ def demo(
     seed: Annotated[int, Option(min=0, max=2**31 - 1, help="Another seed, another city.")] = 0,
     workers: Workers = None,
 ) -> None:
-    """Write a synthetic city, and map its Local Climate Zones."""
+    """Write a synthetic city, and take it from scenes to future heat."""
     warm_up()
     from uhiscale.study.runner import run_planned
     from uhiscale.study.shortcuts import plan_demo

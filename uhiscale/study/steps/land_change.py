@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import Field
 
 from uhiscale.config.settings import InputPath, Length
-from uhiscale.errors import UhiscaleError
+from uhiscale.errors import UhiscaleError, choose
 from uhiscale.landchange.covers import Legend, cover_band, place_of
 from uhiscale.landchange.demand import MOST_YEARS, allowed_transitions
 from uhiscale.landchange.demand_table import Units, Wanted, in_cells, read_demand
@@ -109,19 +109,23 @@ class LandChange(Modelling, Step):
         for word in {word for own in (wanted or {}).values() for word in own}:
             place_of(word, legend)
         given = self._given(context, legend)
-        stored = context.stored([cover_band(f"cover {self.to}", legend)])
+        names = [f"cover {self.to}", *(f"run {n}" for n in range(1, self.runs + 1))]
+        stored = context.stored([cover_band(name, legend) for name in names])
+        runs = stored.select(range(1, len(names))) if self.runs else None
+        start = choose(self.covers[past[-1]], context.layers, "step")
 
         def work(results: Results) -> None:
             self._work(context, outlook or ahead(), covers, given, stored, results)
 
         return Plan(
-            stored,
+            stored.select([0]),
             [*files, *filter(None, [self.demand])],
             Findings(summary=[self._method(past)], warnings=outlook.warnings if outlook else []),
             work,
             stored.bands,
             _VALUES_PER_CLASS * len(legend) * (1 + self.runs),
             [*publishing.FORECAST_FILES, *(f"cover_{year}.tif" for year in self.save_years)],
+            publishing.Course(start, past[-1], self.to, runs),
         )
 
     def _check(self, context: Context, past: list[int]) -> None:
@@ -188,7 +192,8 @@ class LandChange(Modelling, Step):
         # A class that the plan expected may turn out not to occur.
         given = {own.code: given[own.code] for own in outlook.land.legend if own.code in given}
         made = forecast(outlook, drivers, self._settings, shelf, given)
-        cover = results.store(Stack([made.simulation.cover()], stored.bands), "map")
+        outcomes = [own.cover() for own in (made.simulation, *made.runs)]
+        cover = results.store(Stack(outcomes, stored.bands), "map").select([0])
         results.findings.warnings += outlook.warnings
         real = covers.get(self.to)
         observed = (real, made.validate(real, shelf)) if real else None

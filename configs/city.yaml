@@ -1,0 +1,1 @@
+../uhiscale/study/templates/city.yaml

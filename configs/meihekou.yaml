@@ -1,0 +1,1 @@
+../uhiscale/study/templates/meihekou.yaml

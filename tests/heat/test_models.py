@@ -1,0 +1,189 @@
+import numpy as np
+import pytest
+import shapely
+import xarray as xr
+from scipy import ndimage
+
+import uhiscale
+from tests.support import NORTH, WEST, array, grid, vector
+from uhiscale.config.heat import EditSettings
+from uhiscale.heat.ground import Ground
+from uhiscale.heat.predictors import Predictors
+from uhiscale.raster.arrays import ArrayLayer
+
+NAMES = {1: "built", 2: "grass", 3: "trees", 4: "water"}
+WARMING = np.array([0, 12, 5, 1, -2.0])
+SIDE = 120
+
+
+def celsius_of(codes):
+    """Each cell's mean warming, blurred as a thermal sensor would."""
+    mean = WARMING[codes].reshape(SIDE, 3, SIDE, 3).mean(axis=(1, 3))
+    return 25 + ndimage.uniform_filter(mean, 3, mode="nearest")
+
+
+def as_cover(codes, cell=10):
+    return array(codes.astype(np.float32), cell=cell).assign_attrs(kind="classes")
+
+
+@pytest.fixture(scope="module")
+def codes():
+    random, shape = np.random.default_rng(0), (4, 3 * SIDE, 3 * SIDE)
+    fields = 25 * ndimage.gaussian_filter(random.normal(size=shape), (0, 12, 12))
+    return 1 + (fields + 0.4 * random.normal(size=shape)).argmax(axis=0)
+
+
+@pytest.fixture(scope="module")
+def temperature(codes):
+    values = celsius_of(codes) + np.random.default_rng(1).normal(0, 0.5, (SIDE, SIDE))
+    values[:10, :10] = np.nan
+    return array(values).assign_attrs(units="°C")
+
+
+@pytest.fixture(scope="module")
+def model(temperature, codes):
+    return uhiscale.heat_model(
+        temperature, as_cover(codes), names=NAMES, trees=15, cells=5000, protocols="paper"
+    )
+
+
+def box(tmp_path, left, top, right, bottom):
+    shape = shapely.box(WEST + 30 * left, NORTH - 30 * bottom, WEST + 30 * right, NORTH - 30 * top)
+    return vector(tmp_path / "plan.gpkg", [shape], name=["plan"])
+
+
+def test_it_finds_the_truth_under_the_noise_also_in_the_holes(model, codes):
+    scores = model.scores.set_index(["model", "held_out"]).rmse
+    assert 0.48 < scores["trend-forest", "blocks"] < 0.58 < 2 < scores["the mean", "blocks"]
+    assert scores["trend-forest", "cells, as in the paper"] < 0.65
+    assert np.abs(model.maps.predicted - celsius_of(codes))[:10, :10].mean() < 0.3
+    assert model.importance.index[0] == "built"
+    curve = model.dependence.query("driver == 'trees'").predicted_celsius
+    assert curve.is_monotonic_decreasing
+
+
+def test_intervals_hold_their_share_of_new_observations(model, codes):
+    again = celsius_of(codes) + np.random.default_rng(2).normal(0, 0.5, (SIDE, SIDE))
+    inside = (model.maps.lower <= again) & (again <= model.maps.upper)
+    assert 0.87 < inside.mean() < 0.93
+    assert 0.87 < model.coverage < 0.93
+
+
+def test_temperature_that_is_random_by_block_is_not_explained(codes):
+    blocks = np.kron(np.random.default_rng(0).normal(30, 2, (12, 12)), np.ones((10, 10)))
+    scores = uhiscale.heat_model(
+        array(blocks), as_cover(codes), model="random-forest", block=300, neighbourhoods=[90, 210], trees=15
+    ).scores.r2
+    assert scores[0] < 0.05
+    assert scores[1] > scores[0] + 0.1
+
+
+def test_planted_trees_cool_as_they_truly_would_and_only_nearby(model, codes, tmp_path):
+    plan = box(tmp_path, 0, 0, 60, SIDE)
+    outcome = model.scenario({"where": plan, "add": {"trees": 20}}, zones=plan)
+    shares = np.array(
+        [(codes == own).reshape(SIDE, 3, SIDE, 3).mean(axis=(1, 3)) for own in (1, 2)]
+    )
+    taken = shares * np.minimum(0.2 / np.maximum(shares.sum(axis=0), 1e-9), 1)
+    planted = np.tensordot(WARMING[3] - WARMING[1:3], taken, 1)[:, :60].mean()
+    assert outcome.districts.mean_change_k["plan"] == pytest.approx(planted, rel=0.15)
+    assert not outcome.maps.change[:, 77:].any()
+    assert outcome.maps.change[:, 60].mean() < -0.1
+
+
+def test_no_edit_and_a_coarser_copy_of_the_cover_change_exactly_nothing(model, codes, temperature):
+    coarser = uhiscale.align(as_cover(codes), temperature)
+    for outcome in (
+        model.scenario(),
+        model.scenario(cover=coarser),
+        model.scenario({"add": {"trees": 0}}),
+    ):
+        assert (outcome.maps.change == 0).all()
+        np.testing.assert_array_equal(outcome.maps.temperature, temperature.astype(np.float32))
+
+
+def test_an_edit_is_the_same_as_a_map_of_it_even_of_part_of_the_city(model, codes, tmp_path):
+    planned = codes.copy()
+    planned[90:151, 60:182] = 3
+    edit = {"where": box(tmp_path, 20, 30, 182 / 3, 151 / 3), "becomes": "Trees"}
+    mapped = model.scenario(cover=as_cover(planned)[:200, :200]).maps.change
+    np.testing.assert_allclose(
+        model.scenario(edit).maps.change[32:48, 22:58], mapped[32:48, 22:58], atol=0.4
+    )
+    truth = celsius_of(planned) - celsius_of(codes)
+    assert mapped.sum() == pytest.approx(truth.sum(), rel=0.1)
+
+
+def test_ground_beyond_the_samples_is_marked(model):
+    assert model.maps.unfamiliar.mean() < 0.02
+    assert model.scenario({"becomes": "water"}).maps.unfamiliar.min() == 1
+
+
+def test_shares_stay_consistent_and_a_layer_of_classes_is_set_as_a_class():
+    ground = Ground.of(
+        grid(1, 3),
+        None,
+        {"trees": ArrayLayer(array([[10.0, 90, 0]])), "roofs": ArrayLayer(array([[0.6, 0.1, 0]]))},
+        {"use": ArrayLayer(as_cover(np.array([[7, 9, 9]]), 30))},
+        {},
+    )
+
+    def after(**edit):
+        return (
+            Predictors(())
+            .features(ground, [EditSettings(**edit).on(ground.grid, None)[0]])
+            .read()[:, 0]
+        )
+
+    np.testing.assert_allclose(
+        after(add={"trees": 30})[:2], [[0.4, 1, 0.3], [0.4, 0, 0]], atol=1e-6
+    )
+    np.testing.assert_allclose(
+        after(add={"trees": "-20%"}, instead_of="roofs")[:2],
+        [[0, 0.7, 0], [0.7, 0.3, 0]],
+        atol=1e-6,
+    )
+    assert after(set={"use": 7})[2:].tolist() == [[1, 1, 1], [0, 0, 0]]
+
+
+@pytest.mark.parametrize("scope", [{"grid": "300m"}, {"window": "210m"}])
+def test_pattern_explains_and_forecasts(temperature, codes, scope):
+    cover = uhiscale.align(as_cover(codes), temperature)
+    model = uhiscale.heat_model(temperature, cover, names=NAMES, trees=20, cells=2000, **scope)
+    assert model.scores.r2[0] > 0.6
+    assert model.importance.index[0].endswith("of built")
+    grown = cover.where(cover != 2, 1)
+    future = model.forecast(grown, 2030, runs=xr.concat([grown, cover], "band"))
+    assert future.maps.change.mean() > 0.5
+    np.testing.assert_allclose(future.maps.spread, abs(future.maps.change) / np.sqrt(2), atol=1e-4)
+    areas = future.levels.set_index(["period", "level"])
+    assert areas.area_km2["2030", 5] > areas.area_km2["observed", 5]
+    np.testing.assert_array_equal(areas.from_celsius["2030"], areas.from_celsius["observed"])
+
+
+def test_lazy_layers_give_lazy_maps_with_the_same_values(temperature, codes, model):
+    lazy = uhiscale.heat_model(
+        temperature, as_cover(codes).chunk(97), names=NAMES, trees=15, cells=5000
+    )
+    assert lazy.maps.predicted.chunks
+    xr.testing.assert_equal(lazy.maps.compute(), model.maps)
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        ({"add": {"tress": 20}}, "Did you mean 'trees'"),
+        ({"add": {"trees": 200}}, "less than or equal to 100"),
+        ({"becomes": {"trees": 60, "grass": 60}}, "120 %"),
+        ({"set": {"roads": 0}}, "no layer 'roads'"),
+        ({"only": "north", "becomes": 3}, "needs `where`"),
+    ],
+)
+def test_a_bad_edit_is_named(model, edit, message):
+    with pytest.raises(ValueError, match=message):
+        model.scenario(edit)
+
+
+def test_a_class_that_the_model_never_saw_is_refused(model, codes):
+    with pytest.raises(ValueError, match=r"code 5 in [\d,]+ cells"):
+        model.scenario(cover=as_cover(codes + 1))

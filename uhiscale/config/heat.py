@@ -1,0 +1,112 @@
+"""Heat models and edits, as steps and Python functions take them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+import shapely
+from odc.geo.geobox import GeoBox
+from pydantic import BeforeValidator, Field, model_validator
+
+from uhiscale.config.settings import InputPath, Length, LengthOrNone, Settings
+from uhiscale.errors import UhiscaleError, choose
+from uhiscale.heat.brief import Recipe
+from uhiscale.heat.edits import Edit
+from uhiscale.heat.predictors import NEIGHBOURHOODS_M, PAPER_METRICS, Predictors
+from uhiscale.heat.sampling import FEWEST_CELLS
+from uhiscale.learn.classifiers import MOST_TREES
+from uhiscale.learn.regression import Kind, Regressor
+from uhiscale.learn.samples import MOST_SAMPLES
+from uhiscale.raster.grid import describe
+from uhiscale.sources.vectors import POLYGONS, VectorFile, in_cells, simple_parts
+from uhiscale.sources.zones import named_shapes
+
+Protocol = Literal["blocks", "paper"]
+
+
+class Fitting(Settings):
+    names: dict[int, str] = Field({}, description="Of the cover's classes, like `{3: forest}`.")
+    period: str | None = Field(None, description="Of the temperature. By default, its last.")
+    neighbourhoods: list[Length] = Field(
+        list(NEIGHBOURHOODS_M), description="Windows for each predictor's mean and deviation."
+    )
+    grid: Length | None = Field(None, description="Use landscape metrics on a grid, as `2km`.")
+    window: Length | None = Field(None, description="Use landscape metrics in a moving window.")
+    metrics: list[str] = Field(list(PAPER_METRICS), min_length=1, description="For either.")
+    model: Kind | None = Field(None, description="By default the first, or `mc-rfr` for metrics.")
+    trees: int | None = Field(
+        None, ge=1, le=MOST_TREES, description="By default 50, or 500 on a `grid`."
+    )
+    cells: int = Field(24_000, ge=FEWEST_CELLS, le=MOST_SAMPLES, description="The most to sample.")
+    block: Length | None = Field(None, description="Held out together: 2 km, or less to get 50.")
+    gap: LengthOrNone = Field(100, description="Cells this near a test cell do not train.")
+    protocols: list[Protocol] = Field(["blocks"], description="Scores by block are always given.")
+    interval: float = Field(90, ge=50, le=99, description="The % of ground that it should hold.")
+    seed: int = Field(0, ge=0, lt=2**32, description="For the sample, the blocks and the trees.")
+
+    @property
+    def recipe(self) -> Recipe:
+        predictors = Predictors(self.neighbourhoods, self.grid, self.window, self.metrics)
+        kind = self.model or ("mc-rfr" if predictors.is_pattern else "trend-forest")
+        # A grid has few cells, and each is a mean. Single cells are noisy, so leaves are larger.
+        regressor = (
+            Regressor(kind, self.trees or 500)
+            if self.grid
+            else Regressor(kind, self.trees or 50, 20)
+        )
+        rest = self.interval / 100, "paper" in self.protocols, self.seed
+        return Recipe(predictors, regressor, self.cells, self.block, self.gap, *rest)
+
+
+def _percentages(given: Any) -> Any:
+    if not isinstance(given, Mapping):
+        return {str(given): 100}
+    return {str(name): str(own).strip().removesuffix("%") for name, own in given.items()}
+
+
+Points = Annotated[float, Field(ge=-100, le=100)]
+Share = Annotated[float, Field(ge=0, le=100)]
+
+
+class EditSettings(Settings):
+    where: InputPath | None = Field(None, description="Polygons. By default, everywhere.")
+    only: list[str] = Field([], description="The names of those to edit. By default, all.")
+    zone_field: str | None = Field(None, description="The attribute that names them.")
+    zone_layer: str | None = Field(None, description="The layer of a file that has several.")
+    becomes: Annotated[dict[str, Share], BeforeValidator(_percentages)] = Field(
+        {}, description="A class, or percentages like `{grass: 60, trees: 40}`."
+    )
+    add: Annotated[dict[str, Points], BeforeValidator(_percentages)] = Field(
+        {}, description="Percentage points, like `{trees: 20}`. They may be negative."
+    )
+    instead_of: list[str] = Field([], description="What gives way. By default, all but water.")
+    set: dict[str, float] = Field({}, description="New values of other layers, like `{roads: 0}`.")
+
+    @model_validator(mode="after")
+    def _does_one_thing(self) -> Self:
+        if (self.becomes and self.add) or not (self.becomes or self.add or self.set):
+            raise UhiscaleError("An edit needs `becomes` or `add`, but not both, or else `set`.")
+        if (self.only and not self.where) or (self.instead_of and not self.add):
+            raise UhiscaleError("In an edit, `only` needs `where`, and `instead_of` needs `add`.")
+        return self
+
+    def on(self, grid: GeoBox, crs: object) -> tuple[Edit, list[Path]]:
+        """The edit, and the files that it reads."""
+        becomes, add = (
+            {name: n / 100 for name, n in own.items()} for own in (self.becomes, self.add)
+        )
+        if not self.where:
+            return Edit(None, becomes, add, self.instead_of, self.set), []
+        file = VectorFile(self.where, self.zone_layer, crs, "`zone_layer`")
+        names, shapes = named_shapes(file, self.zone_field)
+        texts = names.astype(str)
+        chosen = [
+            choose(own, texts.tolist(), f"polygon in {file.path.name} named") for own in self.only
+        ]
+        shapes = shapes[np.isin(texts, chosen or texts)]
+        parts = simple_parts(in_cells(shapes, file.crs, grid), POLYGONS)[0]
+        if not shapely.intersects(parts, shapely.box(0, 0, grid.width, grid.height)).any():
+            raise UhiscaleError(f"{file.path} has no such polygon on the grid ({describe(grid)}).")
+        polygons = shapely.get_parts(shapely.union_all(parts))
+        return Edit(polygons, becomes, add, self.instead_of, self.set), file.files

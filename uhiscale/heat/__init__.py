@@ -1,0 +1,1 @@
+"""What drives surface temperature, and what other land cover would do to it."""

@@ -1,0 +1,120 @@
+"""A fitted heat model, and its maps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from uhiscale.heat.uncertainty import Domain, Intervals
+from uhiscale.learn.model import Model, has_data
+from uhiscale.raster.layer import Band, Category, Derived, Layer
+from uhiscale.raster.windows import CHUNK, Window
+
+UNFAMILIAR = Band(
+    "unfamiliar",
+    holds_classes=True,
+    legend=(
+        Category(0, "like the samples", "#e8e8e8"),
+        Category(1, "beyond the samples", "#b2182b"),
+    ),
+)
+PREDICTED = (Band("predicted", "°C"), Band("lower", "°C"), Band("upper", "°C"), UNFAMILIAR)
+CHANGE, SPREAD = Band("change", "K"), Band("spread", "K (SD)")
+
+
+@dataclass(frozen=True)
+class HeatModel:
+    model: Model
+    intervals: Intervals
+    domain: Domain
+
+    def as_one(self) -> Model:
+        """For saving."""
+        parts = {"intervals": self.intervals, "domain": self.domain}
+        recipe = {name: [array.tolist() for array in own] for name, own in parts.items()}
+        return replace(self.model, recipe={"subject": "heat", **recipe})
+
+    @classmethod
+    def from_one(cls, model: Model) -> "HeatModel":
+        centre, spread, *rest = model.recipe["domain"]
+        scales = np.array(centre, np.float32), np.array(spread, np.float32)
+        intervals = Intervals(*map(np.array, model.recipe["intervals"]))
+        return cls(replace(model, recipe={}), intervals, Domain(*scales, *map(np.array, rest)))
+
+
+class Predicted(Derived):
+    """Temperature, the ends of its interval, and whether the ground is unfamiliar."""
+
+    def __init__(self, features: Layer, fitted: HeatModel) -> None:
+        super().__init__(features, PREDICTED)
+        self.fitted, self.task_side = fitted, min(features.task_side, CHUNK)
+
+    def _derive(self, values: np.ndarray, read: Window, window: Window, out: np.ndarray) -> None:
+        cells = values.reshape(len(values), -1)
+        predicted = self.fitted.model.predict(cells)
+        unfamiliar = self.fitted.domain.excludes(cells) + 0 * predicted
+        out[...] = np.reshape(
+            [predicted, *self.fitted.intervals.around(predicted), unfamiliar], out.shape
+        )
+
+
+class Change(Layer):
+    """Predicted less predicted, so that the model's error does not pass for change.
+
+    The second band marks changed ground that is unfamiliar. With other `runs` of the changed
+    ground, a third has the deviation of their changes.
+    """
+
+    def __init__(
+        self, before: Layer, after: Layer, fitted: HeatModel, runs: Sequence[Layer] = ()
+    ) -> None:
+        super().__init__(before.grid, [CHANGE, UNFAMILIAR, *[SPREAD] * bool(runs)])
+        self.before, self.after, self.fitted, self.runs = before, after, fitted, runs
+        self.task_side = min(before.task_side, CHUNK)
+
+    def _fill(self, window: Window, out: np.ndarray) -> None:
+        for part in window.tiles(CHUNK):
+            out[:, *part.slices(window)] = np.reshape(self._of_cells(part), (-1, *part.shape))
+
+    def _of_cells(self, window: Window) -> list[np.ndarray]:
+        model, old = self.fitted.model, self.before.read(window).reshape(-1, window.cells)
+        nothing, before = (
+            np.where(has_data(old, model.essential), 0, np.nan),
+            np.full(window.cells, np.nan),
+        )
+
+        def change(layer: Layer) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            """Only where the predictors differ is the model asked."""
+            new = layer.read(window).reshape(old.shape)
+            differs = ((new != old) & ~(np.isnan(new) & np.isnan(old))).any(axis=0)
+            unknown, changed, result = differs & np.isnan(before), new[:, differs], nothing.copy()
+            before[unknown] = model.predict(old[:, unknown])
+            result[differs] = model.predict(changed) - before[differs]
+            return result, differs, changed
+
+        main, differs, changed = change(self.after)
+        unfamiliar = 0 * main
+        unfamiliar[differs] += self.fitted.domain.excludes(changed)
+        sums = np.zeros((2, window.cells))
+        for run in self.runs:
+            own = change(run)[0]
+            sums += own, own**2
+        count = len(self.runs)
+        if not count:
+            return [main, unfamiliar]
+        return [
+            main,
+            unfamiliar,
+            np.sqrt(np.maximum(sums[1] - sums[0] ** 2 / count, 0) / max(count - 1, 1)),
+        ]
+
+
+class Summed(Derived):
+    """The first of two bands plus, or with a sign of -1 less, the second."""
+
+    def __init__(self, both: Layer, band: Band, sign: int = 1) -> None:
+        super().__init__(both, [band])
+        self.sign = np.float32(sign)
+
+    def _derive(self, values: np.ndarray, read: Window, window: Window, out: np.ndarray) -> None:
+        out[0] = values[0] + self.sign * values[1]

@@ -1,0 +1,117 @@
+"""What a heat model sees: shares and layers at several scales, or the landscape's pattern."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from odc.geo.geobox import GeoBox
+
+from uhiscale.errors import UhiscaleError
+from uhiscale.heat.edits import Edit, edited_cover, edited_shares
+from uhiscale.heat.ground import Ground
+from uhiscale.landchange.covers import called, codes_of
+from uhiscale.landscape.formulas import BOTH, metric_names
+from uhiscale.landscape.grid import GridMetrics
+from uhiscale.landscape.maps import Outputs
+from uhiscale.landscape.windows import WindowMetrics
+from uhiscale.learn.predictors import on_grid
+from uhiscale.raster.align import Fractions, align
+from uhiscale.raster.focal import Focal, Neighbourhood, radius_in_cells
+from uhiscale.raster.layer import Band, Layer, Stack
+
+# A thermal cell is about 100 m across, and air carries heat for some hundreds of metres.
+NEIGHBOURHOODS_M = (90.0, 210.0, 450.0, 990.0)
+PAPER_METRICS = ("SHEI", "CA", "PLAND", "LPI", "ED", "DIVISION")
+
+
+class Driver(NamedTuple):
+    """A band of the ground, and the features that come from it."""
+
+    name: str
+    units: str
+    # Its value in the cell and its mean in each window; then its deviations.
+    levels: list[int]
+    deviations: list[int]
+    # The drivers of one whole are shares, which cannot change alone.
+    whole: str = ""
+
+    @property
+    def features(self) -> list[int]:
+        return self.levels + self.deviations
+
+
+@dataclass(frozen=True)
+class Predictors:
+    neighbourhoods_m: Sequence[float] = NEIGHBOURHOODS_M
+    # With one of these, the cover enters as metrics and nothing has neighbourhoods.
+    grid_m: float | None = None
+    window_m: float | None = None
+    metrics: Sequence[str] = PAPER_METRICS
+
+    @property
+    def is_pattern(self) -> bool:
+        return bool(self.grid_m or self.window_m)
+
+    def checked_grid(self, cover: Layer | None, grid: GeoBox) -> GeoBox:
+        """Where the predictors will lie. No layer is read."""
+        if not self.is_pattern:
+            self._radii(grid)
+            return grid
+        if cover is None or (self.grid_m and self.window_m):
+            raise UhiscaleError("Landscape pattern needs a `cover`, and a `grid` or a `window`.")
+        return self._pattern(cover, grid, [1]).grid
+
+    def features(self, ground: Ground, edits: Sequence[Edit] = ()) -> Layer:
+        if self.is_pattern and ground.cover:
+            cover = edited_cover(align(ground.cover, ground.grid), edits)
+            pattern = self._pattern(cover, ground.grid, codes_of(ground.legend))
+            return Stack(
+                [pattern, *(on_grid({n: own}, pattern.grid) for n, own in ground.layers.items())]
+            )
+        cells = edited_shares(Stack([own for _, own in _parts(ground)]), ground, edits)
+        sizes = self._radii(ground.grid).values()
+        windows = [Neighbourhood(ground.grid, cells.bands, ("mean", "std"), own) for own in sizes]
+        return Focal(cells, windows, kept=True)
+
+    def drivers(self, ground: Ground) -> list[Driver]:
+        bands = self.features(ground).bands
+        if self.is_pattern:
+            names = {f" {own.code}": f" of {called(own)}" for own in ground.legend}
+            return [
+                Driver(_renamed(band.name, names), band.units, [n], [])
+                for n, band in enumerate(bands)
+            ]
+        own = [(whole, band) for whole, part in _parts(ground) for band in part.bands]
+        places = [list(range(n, len(bands), len(own))) for n in range(len(own))]
+        return [
+            Driver(band.name, band.units, [at[0], *at[1::2]], at[2::2], whole)
+            for (whole, band), at in zip(own, places, strict=True)
+        ]
+
+    def _radii(self, grid: GeoBox) -> dict[tuple[int, int], float]:
+        radii = {radius_in_cells(grid, size): size for size in self.neighbourhoods_m}
+        return {radius: size for radius, size in radii.items() if any(radius)}
+
+    def _pattern(self, cover: Layer, grid: GeoBox, codes: Sequence[int]) -> Layer:
+        outputs = Outputs.of(metric_names(self.metrics, BOTH), ["class"], lambda: codes)
+        if self.grid_m:
+            return GridMetrics(align(cover, grid), self.grid_m, outputs, diagonal=True)
+        return WindowMetrics(align(cover, grid), self.window_m or 0, outputs, diagonal=True)
+
+
+def _parts(ground: Ground) -> list[tuple[str, Layer]]:
+    """The ground's bands on its grid, shares first, each with the whole that it is a share of."""
+    parts = [("cover", align(own, ground.grid)) for own in ground.shares.values()]
+    if ground.cover:
+        bands = [Band(called(own), "1") for own in ground.legend]
+        parts.append(("cover", Stack([Fractions(ground.cover, ground.grid)], bands)))
+    for name, layer in ground.layers.items():
+        parts.append(
+            (f"layer {name}" * bool(layer.bands[0].legend), on_grid({name: layer}, ground.grid))
+        )
+    return parts
+
+
+def _renamed(name: str, endings: dict[str, str]) -> str:
+    metric, space, code = name.partition(" ")
+    return metric + endings.get(space + code, space + code) if metric.isupper() else name

@@ -1,0 +1,89 @@
+"""Fitting the smooth part of a model of a quantity on a map.
+
+Weather and soil warm whole districts at once. Ordinary least squares would credit that to
+whatever covers those districts, and a scenario would inherit the mistake. So the errors are taken
+to be shared within nested blocks, and the fit rests mostly on how neighbouring cells differ.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from uhiscale.learn.estimator import Scaling
+
+_PENALTY = 1e-4
+# The small blocks are at least this many cells across, and hold about this many samples.
+_LEAST_SIDE, _SAMPLES_A_BLOCK, _LARGE_IN_SMALL = 8, 5, 4
+
+
+class Layout(NamedTuple):
+    # (small or large, sample)
+    blocks: np.ndarray
+    # The features of the trend.
+    features: Sequence[int]
+
+    @classmethod
+    def of(cls, positions: np.ndarray, cells: float, features: Sequence[int]) -> "Layout":
+        """For samples at (row or column, sample), which were drawn from so many cells."""
+        side = max(_LEAST_SIDE, round(math.sqrt(_SAMPLES_A_BLOCK * cells / positions.shape[1])))
+        nested = (positions.astype(np.int64) // own for own in (side, _LARGE_IN_SMALL * side))
+        return cls(np.array([rows << 32 | columns for rows, columns in nested]), features)
+
+    def where(self, chosen: np.ndarray) -> "Layout":
+        return self._replace(blocks=self.blocks[:, chosen])
+
+    def local_part(self, errors: np.ndarray) -> np.ndarray:
+        """Errors less what their large block shares."""
+        return np.asarray(errors - _Sharing.of(self.blocks[1], errors).shared(errors))
+
+
+class _Sharing(NamedTuple):
+    places: np.ndarray
+    counts: np.ndarray
+    # For each block, the share of its mean error's variance that is chance.
+    chance: np.ndarray
+
+    @classmethod
+    def of(cls, blocks: np.ndarray, errors: np.ndarray) -> "_Sharing":
+        _, places, counts = np.unique(blocks, return_inverse=True, return_counts=True)
+        squares = ((errors - (np.bincount(places, errors) / counts)[places]) ** 2).sum()
+        within = squares / max(len(errors) - len(counts), 1) or errors.var() or 1
+        return cls(places, counts, within / (within + counts * max(errors.var() - within, 0)))
+
+    def shared(self, values: np.ndarray, power: float = 1) -> np.ndarray:
+        """Taking it away with a power of ½ leaves independent errors."""
+        means = np.bincount(self.places, values) / self.counts
+        return np.asarray(((1 - self.chance**power) * means)[self.places])
+
+
+def fit_trend(values: np.ndarray, targets: np.ndarray, layout: Layout | None) -> tuple[float, np.ndarray]:
+    """A constant and terms for `add_trend`. With no layout, a line by ordinary least squares."""
+    scaling = Scaling.fit(values)
+    lines = scaling(values).astype(float)
+    used = np.r_[layout.features, np.add(layout.features, len(values))] if layout else slice(len(values))
+    # A third, so that the penalty weighs more on a square.
+    design = np.vstack([lines, lines**2 / 3])[used]
+    means = design.mean(axis=1)
+    rows = np.vstack([design - means[:, np.newaxis], targets - targets.mean()])
+    # For a line, the penalty only keeps shares that add up to 1 solvable.
+    solved = _ridge(rows, _PENALTY if layout else 1e-9)
+    if layout:
+        rows = np.vstack([rows, rows[-1] - solved @ rows[:-1]])
+        for blocks in layout.blocks:
+            sharing = _Sharing.of(blocks, rows[-1])
+            rows -= [sharing.shared(row, 0.5) for row in rows]
+        solved = _ridge(rows[:-1], _PENALTY)
+    coefficients = np.zeros(2 * len(values))
+    # In float32, which hides how the machine's BLAS rounded.
+    coefficients[used] = solved.astype(np.float32)
+    slopes, bends = coefficients.reshape(2, -1)
+    terms = np.column_stack([scaling.centre, scaling.spread, slopes, bends / 3, (lines**2).max(axis=1)])
+    return float(targets.mean() - (coefficients[used] * means).sum()), terms
+
+
+def _ridge(rows: np.ndarray, penalty: float) -> np.ndarray:
+    """For the last row, from the others."""
+    products = rows[:-1] @ rows.T / rows.shape[1]
+    return np.linalg.solve(products[:, :-1] + penalty * np.eye(len(products)), products[:, -1])
