@@ -16,8 +16,8 @@ from benchmarks.cases import DATA, WORK, Row, city, race, require
 from uhiscale.bench.harness import Contender, command, measure
 from uhiscale.heat.predictors import PAPER_METRICS
 from uhiscale.raster.windows import Window
-from uhiscale.synthetic.ground import SURFACES, City
 from uhiscale.study.templates import template
+from uhiscale.synthetic.ground import SURFACES, City
 
 # 2,180 km² at 30 m.
 MEIHEKOU_SIZE = 1556
@@ -96,15 +96,28 @@ def planted_row() -> Row:
     folder, size = city(DEMO_SIZE), DEMO_SIZE
     celsius = uhiscale.open_landsat(folder / "scenes", months=4).thermal[0].compute()
     true = City(size, 7).ground(Window(0, 0, size, size)).shares
-    shares = {name: celsius.copy(data=own).drop_attrs() for name, own in zip(SURFACES, true, strict=True)}
+    shares = {
+        name: celsius.copy(data=own).drop_attrs() for name, own in zip(SURFACES, true, strict=True)
+    }
     planted = -4 * np.sin(np.radians(63.3)) * shares["grass"].clip(max=0.2).mean().item()
     found = []
     for names in (SURFACES, ("trees", "grass")):
         model = uhiscale.heat_model(celsius, shares={name: shares[name] for name in names})
-        found.append(model.scenario({"add": {"trees": 20}, "instead_of": "grass"}).maps.change.mean().item())
-    result = f"{found[0]:.2f} K for {planted:.2f} K planted, or {found[1]:.2f} K knowing only trees and grass; "
+        found.append(
+            model.scenario({"add": {"trees": 20}, "instead_of": "grass"}).maps.change.mean().item()
+        )
+    result = f"{found[0]:.2f} K for {planted:.2f} K planted, "
+    result += f"or {found[1]:.2f} K knowing only trees and grass; "
     result += require(not model.scenario().maps.change.any(), "no edit gives 0")
-    return Row("Synthetic city, 20 points of grass to trees", None, "", None, result, "15 %", abs(found[0] / planted - 1) <= 0.15)
+    return Row(
+        "Synthetic city, 20 points of grass to trees",
+        None,
+        "",
+        None,
+        result,
+        "15 %",
+        abs(found[0] / planted - 1) <= 0.15,
+    )
 
 
 def new_york_row() -> Row:

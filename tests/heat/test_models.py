@@ -72,7 +72,12 @@ def test_intervals_hold_their_share_of_new_observations(model, codes):
 def test_temperature_that_is_random_by_block_is_not_explained(codes):
     blocks = np.kron(np.random.default_rng(0).normal(30, 2, (12, 12)), np.ones((10, 10)))
     scores = uhiscale.heat_model(
-        array(blocks), as_cover(codes), model="random-forest", block=300, neighbourhoods=[90, 210], trees=15
+        array(blocks),
+        as_cover(codes),
+        model="random-forest",
+        block=300,
+        neighbourhoods=[90, 210],
+        trees=15,
     ).scores.r2
     assert scores[0] < 0.05
     assert scores[1] > scores[0] + 0.1

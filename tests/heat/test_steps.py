@@ -35,7 +35,9 @@ def test_the_meihekou_study(town, tmp_path, client):
     steps["cover_2030"] |= {"runs": 2, "members": ["glm"]}
     output = uhiscale.run(study(tmp_path, steps), client=client)
     scores = (
-        pd.read_csv(output / "models/scores.csv").set_index(["protocol", "cells", "model"]).rmse.sort_index()
+        pd.read_csv(output / "models/scores.csv")
+        .set_index(["protocol", "cells", "model"])
+        .rmse.sort_index()
     )
     assert (scores["blocks", "training"] < scores["blocks", "test"]).all()
     levels = pd.read_csv(output / "heat_2030/levels.csv")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 import xarray as xr
 
-from uhiscale.api.landscape import _zones as zones_on
+from uhiscale.api.landscape import zones_on
 from uhiscale.api.layers import Layers, as_a_step_gives_it, is_lazy
 from uhiscale.api.reading import listed
 from uhiscale.config.documents import validated

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from uhiscale.api.landscape import _zones as zones_on
+from uhiscale.api.landscape import zones_on
 from uhiscale.api.reading import listed
 from uhiscale.errors import UhiscaleError
 from uhiscale.lcz.legend import parse_lcz

@@ -13,7 +13,7 @@ from odc.geo.geobox import GeoBox
 
 from uhiscale.api.deferring import deferred, shelf_for
 from uhiscale.api.drivers import one_plane
-from uhiscale.api.landscape import _zones as zones_on
+from uhiscale.api.landscape import zones_on
 from uhiscale.api.layers import Layers, as_a_step_gives_it
 from uhiscale.api.reading import listed
 from uhiscale.errors import UhiscaleError

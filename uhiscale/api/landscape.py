@@ -58,7 +58,7 @@ def zone_metrics(
     layer, own = _cover(cover), _level(level)
     names = metric_names(None if metrics is None else listed(metrics), [own])
     measured = measure_zones(
-        layer, names, joins_corners(neighbours), _zones(zones, layer, zone_field)
+        layer, names, joins_corners(neighbours), zones_on(zones, layer, zone_field)
     )
     return pd.DataFrame(measured.table(names, own))
 
@@ -69,7 +69,7 @@ def patch_metrics(
     """A row for each patch, with its centroid. The table is gathered on this machine's threads."""
     layer, parts = _cover(cover), list[Columns]()
     with on_threads():
-        own = _zones(zones, layer, zone_field)
+        own = zones_on(zones, layer, zone_field)
         measure_zones(layer, [], joins_corners(neighbours), own, lambda part, _: parts.append(part))
     table = pd.DataFrame(
         {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
@@ -130,7 +130,7 @@ def _level(level: str) -> Level:
     return "class" if choose(level, BOTH, "level") == "class" else "landscape"
 
 
-def _zones(zones: Any, cover: Layer, field: str | None) -> Zones | None:
+def zones_on(zones: Any, cover: Layer, field: str | None) -> Zones | None:
     if zones is None:
         return None
     if isinstance(zones, xr.DataArray):

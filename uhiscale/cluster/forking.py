@@ -12,9 +12,11 @@ from contextlib import contextmanager
 from typing import Any
 
 
-def warm_up(*, trains: bool = True) -> None:
-    """Start that process, without waiting. Only training needs scikit-learn, a slow import."""
-    multiprocessing.set_forkserver_preload(["uhiscale.cluster.preload", *["sklearn.tree"] * trains])
+def warm_up(*, fits_ensembles: bool = False) -> None:
+    """Start that process, without waiting. Only ensembles need scikit-learn, a slow import."""
+    multiprocessing.set_forkserver_preload(
+        ["uhiscale.cluster.preload", *["sklearn.ensemble"] * fits_ensembles]
+    )
     # After a kill, Python's own cleaner would fill the end of the log with talk of semaphores.
     sys.warnoptions.append("ignore:resource_tracker")
     try:

@@ -32,8 +32,10 @@ class Job(NamedTuple):
     @property
     def layout(self) -> Layout:
         """Deviations stay out of the trend: an even edit would move them as no real ground does."""
-        samples, levels = self.seen.samples, [n for own in self.drivers for n in own.levels]
-        return Layout.of(samples.positions, samples.weights.sum(), levels)
+        sides = {
+            n: side for own in self.drivers for n, side in zip(own.levels, own.sides_m, strict=True)
+        }
+        return Layout.of(self.seen.samples.positions, self.seen.samples.weights.sum(), sides)
 
 
 class Fit(NamedTuple):

@@ -28,12 +28,13 @@ class Driver(NamedTuple):
     """A band of the ground, and the features that come from it."""
 
     name: str
-    units: str
     # Its value in the cell and its mean in each window; then its deviations.
     levels: list[int]
     deviations: list[int]
     # The drivers of one whole are shares, which cannot change alone.
     whole: str = ""
+    # Of the window of each of its levels.
+    sides_m: Sequence[float] = (0,)
 
     @property
     def features(self) -> list[int]:
@@ -77,14 +78,12 @@ class Predictors:
         bands = self.features(ground).bands
         if self.is_pattern:
             names = {f" {own.code}": f" of {called(own)}" for own in ground.legend}
-            return [
-                Driver(_renamed(band.name, names), band.units, [n], [])
-                for n, band in enumerate(bands)
-            ]
+            return [Driver(_renamed(band.name, names), [n], []) for n, band in enumerate(bands)]
         own = [(whole, band) for whole, part in _parts(ground) for band in part.bands]
+        sides = [0, *self._radii(ground.grid).values()]
         places = [list(range(n, len(bands), len(own))) for n in range(len(own))]
         return [
-            Driver(band.name, band.units, [at[0], *at[1::2]], at[2::2], whole)
+            Driver(band.name, [at[0], *at[1::2]], at[2::2], whole, sides)
             for (whole, band), at in zip(own, places, strict=True)
         ]
 

@@ -7,7 +7,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from uhiscale.kernels.lanes import LANES, _repeated, _vector_at
+from uhiscale.kernels.lanes import LANES, repeated, vector_at
 
 # A cell's state is its class and two flags, either of which keeps it as it is.
 CLASS_MASK, CHANGED, PROTECTED = 63, 64, 128
@@ -29,7 +29,7 @@ def score_lanes(
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         start, wide, own = cgutils.unpack_tuple(builder, arguments[1])
-        wanted = _repeated(builder, builder.trunc(own, ir.IntType(8)))
+        wanted = repeated(builder, builder.trunc(own, ir.IntType(8)))
         count = ir.Constant(wanted.type, None)
         for down in range(-REACH, REACH + 1):
             row = builder.add(start, builder.mul(wide, wide.type(down)))
@@ -37,15 +37,15 @@ def score_lanes(
                 if down or across:
                     at = builder.add(row, wide.type(across))
                     cells = builder.load(
-                        _vector_at(context, builder, state, arguments[0], at), align=1
+                        vector_at(context, builder, state, arguments[0], at), align=1
                     )
                     classes = builder.and_(cells, _all(cells, CLASS_MASK))
                     equal = builder.icmp_unsigned("==", classes, wanted)
                     count = builder.add(count, builder.zext(equal, wanted.type))
-        floor, slope = (_repeated(builder, w) for w in cgutils.unpack_tuple(builder, arguments[3]))
+        floor, slope = (repeated(builder, w) for w in cgutils.unpack_tuple(builder, arguments[3]))
         weight = builder.fadd(floor, builder.fmul(slope, builder.uitofp(count, floor.type)))
-        source = _vector_at(context, builder, suitability, arguments[2], wide.type(0))
-        target = _vector_at(context, builder, out, arguments[4], wide.type(0))
+        source = vector_at(context, builder, suitability, arguments[2], wide.type(0))
+        target = vector_at(context, builder, out, arguments[4], wide.type(0))
         builder.store(builder.fmul(builder.load(source, align=1), weight), target, align=1)
         return context.get_dummy_value()
 
@@ -60,7 +60,7 @@ def above_limit(_typing: Any, values: Any, state: Any, _start: Any, limits: Any)
         start, whole, mask = arguments[2], ir.IntType(32), ir.IntType(LANES)
 
         def load(kind: Any, number: int, first: Any, length: int) -> Any:
-            address = _vector_at(context, builder, kind, arguments[number], first, length)
+            address = vector_at(context, builder, kind, arguments[number], first, length)
             return builder.load(address, align=1)
 
         table, passed = load(limits, 3, start.type(0), LIMITS), mask(0)

@@ -15,7 +15,7 @@ LANES = 64
 SIFTED = 8
 
 
-def _vector_at(
+def vector_at(
     context: Any, builder: Any, array_type: Any, array: Any, start: Any, length: int = LANES
 ) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
@@ -23,7 +23,7 @@ def _vector_at(
     return builder.bitcast(builder.gep(data, [start]), vector.as_pointer())
 
 
-def _repeated(builder: Any, value: Any) -> Any:
+def repeated(builder: Any, value: Any) -> Any:
     empty = ir.Constant(ir.VectorType(value.type, LANES), None)
     first = builder.insert_element(empty, value, ir.IntType(32)(0))
     zeros = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
@@ -36,8 +36,8 @@ def at_most(_typing: Any, values: Any, _start: Any, _limit: Any) -> Any:
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         array, start, limit = arguments
-        lanes = builder.load(_vector_at(context, builder, values, array, start), align=1)
-        passed = builder.fcmp_ordered("<=", lanes, _repeated(builder, limit))
+        lanes = builder.load(vector_at(context, builder, values, array, start), align=1)
+        passed = builder.fcmp_ordered("<=", lanes, repeated(builder, limit))
         return builder.bitcast(passed, ir.IntType(LANES))
 
     return types.int64(values, types.intp, values.dtype), generate
@@ -49,10 +49,10 @@ def add_where(_typing: Any, totals: Any, _start: Any, _mask: Any, _amount: Any) 
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         array, start, mask, amount = arguments
-        address = _vector_at(context, builder, totals, array, start)
+        address = vector_at(context, builder, totals, array, start)
         before = builder.load(address, align=1)
         chosen = builder.bitcast(mask, ir.VectorType(ir.IntType(1), LANES))
-        after = builder.add(before, _repeated(builder, amount))
+        after = builder.add(before, repeated(builder, amount))
         builder.store(builder.select(chosen, after, before), address, align=1)
         return context.get_dummy_value()
 
@@ -65,9 +65,9 @@ def add_squares(_typing: Any, totals: Any, values: Any, _start: Any, _centre: An
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         sums, array, start, centre = arguments
-        address = _vector_at(context, builder, totals, sums, start.type(0))
-        lanes = builder.load(_vector_at(context, builder, values, array, start), align=1)
-        offsets = builder.fsub(lanes, _repeated(builder, centre))
+        address = vector_at(context, builder, totals, sums, start.type(0))
+        lanes = builder.load(vector_at(context, builder, values, array, start), align=1)
+        offsets = builder.fsub(lanes, repeated(builder, centre))
         after = builder.fadd(builder.load(address, align=1), builder.fmul(offsets, offsets))
         builder.store(after, address, align=1)
         return context.get_dummy_value()
@@ -88,7 +88,7 @@ def sift(_typing: Any, keys: Any, masks: Any, _start: Any, _negative: Any, _targ
 
         def addresses(index: Any) -> list[Any]:
             return [
-                _vector_at(context, builder, array_type, array, index, SIFTED)
+                vector_at(context, builder, array_type, array, index, SIFTED)
                 for array_type, array in zip((keys, masks), arrays, strict=True)
             ]
 
@@ -117,14 +117,14 @@ def accumulate(_typing: Any, values: Any, _start: Any, _carried: Any) -> Any:
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         array, start, carried = arguments
-        address = _vector_at(context, builder, values, array, start)
+        address = vector_at(context, builder, values, array, start)
         totals = builder.load(address, align=1)
         zeros, index = ir.Constant(totals.type, None), ir.IntType(32)
         for shift in (1 << power for power in range(LANES.bit_length() - 1)):
             earlier = [lane - shift if lane >= shift else LANES for lane in range(LANES)]
             order = ir.Constant(ir.VectorType(index, LANES), earlier)
             totals = builder.add(totals, builder.shuffle_vector(totals, zeros, order))
-        totals = builder.add(totals, _repeated(builder, carried))
+        totals = builder.add(totals, repeated(builder, carried))
         builder.store(totals, address, align=1)
         return builder.extract_element(totals, index(LANES - 1))
 

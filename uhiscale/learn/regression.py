@@ -8,10 +8,10 @@ import numpy as np
 
 from uhiscale.kernels.inspection import add_impurity_falls, predict_with_swaps
 from uhiscale.kernels.trend import add_trend
-from uhiscale.learn.estimator import Arrays, Estimator, Scaling
+from uhiscale.learn.estimator import Arrays, Estimator
 from uhiscale.learn.forest import Forest
-from uhiscale.learn.trend import Layout, fit_trend
 from uhiscale.learn.training import bootstrap, grow_forest, tree_seeds
+from uhiscale.learn.trend import Layout, fit_trend
 
 Kind = Literal["trend-forest", "random-forest", "mc-rfr", "linear"]
 LEVELS, _RAREST_SHARE = 20, 0.05
@@ -43,7 +43,7 @@ class Regression(Estimator):
 
     @classmethod
     def restored(cls, arrays: Arrays, features: int, classes: Any) -> "Regression":
-        if arrays["terms"].shape not in ((0, 5), (features, 5)):
+        if arrays["terms"].shape not in ((0, 2), (features, 2)):
             raise ValueError("its arrays do not fit its layers")
         forest = Forest.restored(arrays, features, classes) if "roots" in arrays else None
         return cls(float(arrays["base"]), arrays["terms"].astype(float), forest, features)
@@ -66,9 +66,11 @@ class Regressor:
     # Of the target, for `mc-rfr`.
     levels: int = LEVELS
 
-    def fit(self, values: np.ndarray, targets: np.ndarray, seed: int, layout: Layout | None = None) -> Regression:
+    def fit(
+        self, values: np.ndarray, targets: np.ndarray, seed: int, layout: Layout | None = None
+    ) -> Regression:
         """From float32 `values` (feature, sample). Only a `trend-forest` uses their `layout`."""
-        base, terms = 0.0, np.empty((0, 5))
+        base, terms = 0.0, np.empty((0, 2))
         if self.kind in ("trend-forest", "linear"):
             base, terms = fit_trend(values, targets, layout if self.kind != "linear" else None)
         trend = Regression(base, terms, None, len(values))
@@ -107,7 +109,11 @@ class Regressor:
         )
         swapped = np.array([np.isin(range(len(values)), own) for own in ((), *groups)])
         totals, counts = np.zeros((2, len(targets)))
-        falls, errors, rest = np.zeros(len(values)), np.zeros(len(swapped)), self._left_to_forest(targets - trend, layout)
+        falls, errors, rest = (
+            np.zeros(len(values)),
+            np.zeros(len(swapped)),
+            self._left_to_forest(targets - trend, layout),
+        )
         acceptance = self._acceptance(targets)
         for tree, own in enumerate(tree_seeds(seed, self.trees)):
             weights = bootstrap(np.ones(len(targets)), acceptance, own)

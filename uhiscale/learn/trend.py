@@ -6,14 +6,15 @@ to be shared within nested blocks, and the fit rests mostly on how neighbouring 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from uhiscale.learn.estimator import Scaling
 
-_PENALTY = 1e-4
+# A map holds few independent wide windows, so their slopes are drawn harder towards 0.
+_PENALTY, _PENALTY_PER_KM2 = 1e-4, 1e-2
 # The small blocks are at least this many cells across, and hold about this many samples.
 _LEAST_SIDE, _SAMPLES_A_BLOCK, _LARGE_IN_SMALL = 8, 5, 4
 
@@ -21,11 +22,11 @@ _LEAST_SIDE, _SAMPLES_A_BLOCK, _LARGE_IN_SMALL = 8, 5, 4
 class Layout(NamedTuple):
     # (small or large, sample)
     blocks: np.ndarray
-    # The features of the trend.
-    features: Sequence[int]
+    # The features of the trend, each with the side of its window in metres, or 0.
+    features: Mapping[int, float]
 
     @classmethod
-    def of(cls, positions: np.ndarray, cells: float, features: Sequence[int]) -> "Layout":
+    def of(cls, positions: np.ndarray, cells: float, features: Mapping[int, float]) -> "Layout":
         """For samples at (row or column, sample), which were drawn from so many cells."""
         side = max(_LEAST_SIDE, round(math.sqrt(_SAMPLES_A_BLOCK * cells / positions.shape[1])))
         nested = (positions.astype(np.int64) // own for own in (side, _LARGE_IN_SMALL * side))
@@ -58,32 +59,28 @@ class _Sharing(NamedTuple):
         return np.asarray(((1 - self.chance**power) * means)[self.places])
 
 
-def fit_trend(values: np.ndarray, targets: np.ndarray, layout: Layout | None) -> tuple[float, np.ndarray]:
-    """A constant and terms for `add_trend`. With no layout, a line by ordinary least squares."""
-    scaling = Scaling.fit(values)
-    lines = scaling(values).astype(float)
-    used = np.r_[layout.features, np.add(layout.features, len(values))] if layout else slice(len(values))
-    # A third, so that the penalty weighs more on a square.
-    design = np.vstack([lines, lines**2 / 3])[used]
-    means = design.mean(axis=1)
-    rows = np.vstack([design - means[:, np.newaxis], targets - targets.mean()])
-    # For a line, the penalty only keeps shares that add up to 1 solvable.
-    solved = _ridge(rows, _PENALTY if layout else 1e-9)
+def fit_trend(
+    values: np.ndarray, targets: np.ndarray, layout: Layout | None
+) -> tuple[float, np.ndarray]:
+    """A constant and terms for `add_trend`. With no layout, by ordinary least squares."""
+    scaling, used = Scaling.fit(values), list(layout.features if layout else range(len(values)))
+    rows = np.vstack([scaling(values)[used], targets - targets.mean()])
+    # This penalty only keeps shares that add up to 1 solvable.
+    solved = _ridge(rows, np.full(len(used), 1e-9))
     if layout:
         rows = np.vstack([rows, rows[-1] - solved @ rows[:-1]])
         for blocks in layout.blocks:
             sharing = _Sharing.of(blocks, rows[-1])
             rows -= [sharing.shared(row, 0.5) for row in rows]
-        solved = _ridge(rows[:-1], _PENALTY)
-    coefficients = np.zeros(2 * len(values))
+        km2 = np.square(list(layout.features.values())) / 1e6
+        solved = _ridge(rows[:-1], _PENALTY + _PENALTY_PER_KM2 * km2)
+    slopes = np.zeros(len(values))
     # In float32, which hides how the machine's BLAS rounded.
-    coefficients[used] = solved.astype(np.float32)
-    slopes, bends = coefficients.reshape(2, -1)
-    terms = np.column_stack([scaling.centre, scaling.spread, slopes, bends / 3, (lines**2).max(axis=1)])
-    return float(targets.mean() - (coefficients[used] * means).sum()), terms
+    slopes[used] = solved.astype(np.float32)
+    return float(targets.mean()), np.column_stack([scaling.centre, slopes / scaling.spread])
 
 
-def _ridge(rows: np.ndarray, penalty: float) -> np.ndarray:
+def _ridge(rows: np.ndarray, penalties: np.ndarray) -> np.ndarray:
     """For the last row, from the others."""
     products = rows[:-1] @ rows.T / rows.shape[1]
-    return np.linalg.solve(products[:, :-1] + penalty * np.eye(len(products)), products[:, -1])
+    return np.linalg.solve(products[:, :-1] + np.diag(penalties), products[:, -1])

@@ -88,6 +88,7 @@ def _curves(axes: Any, chart: Chart) -> list[Any]:
         if series.spread:
             axes.fill_between(chart.places, *series.spread, color=marks[-1].get_color(), alpha=0.2)
     axes.set(xlabel=chart.place_label, ylabel=chart.value_label)
-    axes.locator_params("x", integer=np.asarray(chart.places).dtype.kind == "i")
+    if np.asarray(chart.places).dtype.kind == "i":
+        axes.locator_params("x", integer=True)
     axes.grid(axis="y")
     return marks

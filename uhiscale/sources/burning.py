@@ -12,6 +12,7 @@ from odc.geo.geobox import GeoBox
 
 from uhiscale.errors import UhiscaleError
 from uhiscale.kernels.coverage import polygon_totals
+from uhiscale.raster.blockwise import Blockwise
 from uhiscale.raster.grid import describe
 from uhiscale.raster.layer import Band, Layer
 from uhiscale.raster.windows import CHUNK, Window
@@ -59,20 +60,13 @@ class Burner(ABC):
         """The bands in one chunk."""
 
 
-class _Burned(Layer):
-    """Always burns whole chunks, so that rounding does not depend on the window."""
-
+class _Burned(Blockwise):
     def __init__(self, burner: Burner, index: FeatureIndex) -> None:
         super().__init__(burner.grid, burner.bands)
         self.burner, self.index, self.task_side = burner, index, CHUNK
 
-    def _fill(self, window: Window, out: np.ndarray) -> None:
-        for part in window.tiles(CHUNK):
-            corner = part.top // CHUNK * CHUNK, part.left // CHUNK * CHUNK
-            chunk = Window(*corner, CHUNK, CHUNK) & self.extent
-            out[:, *part.slices(window)] = self.burner.burn(self.index, chunk)[
-                :, *part.slices(chunk)
-            ]
+    def _fill_part(self, block: Window, part: tuple[slice, slice], out: np.ndarray) -> None:
+        out[...] = self.burner.burn(self.index, block)[:, *part]
 
 
 def covered_totals(polygons: np.ndarray, weights: np.ndarray, window: Window) -> np.ndarray:

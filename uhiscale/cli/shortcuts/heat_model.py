@@ -40,7 +40,7 @@ def heat_model(
     workers: Workers = None,
 ) -> None:
     """Predict surface temperature from land cover, and say what drives it."""
-    warm_up(trains=False)
+    warm_up()
     from uhiscale.errors import UhiscaleError
     from uhiscale.sources.paths import expand, one_path
     from uhiscale.study.runner import run_planned

@@ -56,7 +56,7 @@ def land_change(
     workers: Workers = None,
 ) -> None:
     """Forecast land cover from maps of two years."""
-    warm_up()
+    warm_up(fits_ensembles=True)
     from uhiscale.sources.paths import expand, one_path
     from uhiscale.study.runner import run_planned
     from uhiscale.study.shortcuts import Steps, plan_shortcut, raster_step

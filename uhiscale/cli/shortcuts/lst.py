@@ -84,7 +84,7 @@ def lst(
     Any option from --levels to --hot adds the heat island.
     """
     options = dict(locals())
-    warm_up(trains=False)
+    warm_up()
     from uhiscale.study.lst_shortcut import lst_steps
     from uhiscale.study.runner import run_planned
     from uhiscale.study.shortcuts import plan_shortcut

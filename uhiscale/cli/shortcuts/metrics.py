@@ -54,7 +54,7 @@ def metrics(
     workers: Workers = None,
 ) -> None:
     """Measure landscape pattern: of the whole, of zones, of a grid or in a moving window."""
-    warm_up(trains=False)
+    warm_up()
     from uhiscale.sources.paths import one_path
     from uhiscale.study.runner import run_planned
     from uhiscale.study.shortcuts import Steps, plan_shortcut

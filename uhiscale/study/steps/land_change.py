@@ -23,6 +23,8 @@ from uhiscale.raster.grid import cell_size
 from uhiscale.raster.layer import Layer, Stack
 from uhiscale.raster.shelf import Shelf
 from uhiscale.report.findings import Findings
+from uhiscale.sources.rasters import RASTER_SUFFIXES
+from uhiscale.sources.vectors import VectorFile
 from uhiscale.sources.zones import open_zones, raster_zones
 from uhiscale.study import change_results as publishing
 from uhiscale.study.modelling import (
@@ -37,12 +39,17 @@ from uhiscale.study.step import Context, Plan, Step
 
 # Mapping one class's suitability once is as dear as deriving this many values.
 _VALUES_PER_CLASS = 100
+_PONTIUS = "Pontius, Peethambaram and Castella (2011): three maps compared at many resolutions."
 
 
 class LandChange(Modelling, Step):
     """Future cover: Markov demand, put in place by ensembles and a cellular automaton."""
 
     do = "land-change"
+    cites = (
+        "Zhang, Liu and Wen (2021), Chinese Geographical Science 31(4): CA-Markov forecasts.",
+        _PONTIUS,
+    )
 
     covers: dict[int, str] = Field(
         description="Steps by year. The last two before `to` give the trend; one of `to` validates."
@@ -60,6 +67,7 @@ class LandChange(Modelling, Step):
     demand_units: Units = Field("km2", description="Of either, where a heading names none.")
     protected: InputPath | None = Field(None, description="Polygons or a raster: no change there.")
     protected_codes: list[int] = Field([], description="Of that raster, if it is not 0 and 1.")
+    protected_layer: str | None = Field(None, description="The layer of a file that has several.")
     frozen: str | None = Field(None, description="A step: no change where it is 1.")
     forbidden: list[str] = Field([], description="Transitions, like `2 > 1` and `water > any`.")
     new_patches: float | None = Field(
@@ -154,7 +162,9 @@ class LandChange(Modelling, Step):
     def _masks(self, context: Context) -> tuple[list[Mask], list[Path]]:
         if not self.protected:
             return [], []
-        areas = open_zones(self.protected, context.grid, crs=self.crs)
+        if self.protected.suffix.lower() not in RASTER_SUFFIXES:
+            VectorFile(self.protected, self.protected_layer, self.crs, "`protected_layer`")
+        areas = open_zones(self.protected, context.grid, None, self.protected_layer, self.crs)
         return masks_of(areas, self.protected_codes), areas.files
 
     def _given(self, context: Context, legend: Legend) -> dict[int, Layer]:
@@ -204,6 +214,7 @@ class ValidateChange(Step):
     """Any simulated map against the observed one, beside no change, chance and neighbours alone."""
 
     do = "validate-change"
+    cites = (_PONTIUS,)
 
     start: str = Field(description="The step with the map that the simulation began from.")
     observed: str = Field(description="The step with the real map at its end.")

@@ -87,5 +87,7 @@ class Landsat(ReadsFiles, LayerStep):
             tables=[TableFigure.of("Scenes", columns)],
         )
         taken = set(map(acquisition, scenes))
-        layer = SceneStack(layer, [own for own in found if acquisition(own) in taken], self.mask)
+        layer = SceneStack(
+            layer, [own for own in found if acquisition(own) in taken], self.mask, self.months
+        )
         return Plan(layer, [file for scene in scenes for file in scene.files], findings)
