@@ -4,9 +4,11 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from unicodedata import normalize
@@ -15,6 +17,7 @@ import numpy as np
 
 from uhiscale.errors import UhiscaleError
 from uhiscale.sources.calendar import day_readings
+from uhiscale.sources.decimal_commas import rejoined
 
 LARGEST_TABLE = 256 << 20
 # On a tie, the first: a comma may be a decimal mark.
@@ -25,10 +28,14 @@ _UNIT = re.compile(r"(.*?)\s*(?:[(\[](.*)[)\]]|(%|[°\ufffd]\s*\w))\s*", re.DOTA
 _NUMBER = re.compile(r"([-+]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d+)?)\s*((?![\d.,:/-]).{0,12})")
 _GROUPING = re.compile(r"(?<=\d)[\s'’_](?=\d{3}(?!\d))")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_ONLY_DIGITS = {mark: re.compile(f"[-+0-9{mark}]*") for mark in ".,"}
+_DEGREES = re.compile(r"deg(rees)?[ _]?[cf]", re.IGNORECASE)
 _CLOCK = re.compile(r"[T\s,]+\d{1,2}:\d\d.*")
 
 # A line's number, and its cells.
 _Row = tuple[int, list[str]]
+# Names of which a header has one, or a test that one of its headings passes.
+Header = Collection[str] | Callable[[str], bool]
 
 
 def plain(name: str) -> str:
@@ -57,6 +64,9 @@ class Column:
 
     def numbers(self) -> np.ndarray:
         """Floats, NaN where a value is missing. Any other text is refused."""
+        if self.decimal_mark and _ONLY_DIGITS[self.decimal_mark].fullmatch("".join(self.cells)):
+            with suppress(ValueError):
+                return np.array([float(cell.replace(",", ".") or "nan") for cell in self.cells])
         known = {"": np.nan}
         for row, cell in enumerate(self.cells):
             if cell not in known:
@@ -100,6 +110,8 @@ class Column:
 class Table:
     source: str
     columns: tuple[Column, ...]
+    # Its commas marked decimals as well as columns.
+    was_rejoined: bool = False
 
     def __len__(self) -> int:
         return len(self.columns[0].cells)
@@ -131,33 +143,46 @@ class Table:
         return column
 
 
-def read_table(path: Path, header: Collection[str] = ()) -> Table:
+def read_table(path: Path, header: Header = (), decimal_comma: bool | None = False) -> Table:
     """Read separated text. The header is the first row with one of the names in `header`.
 
     With no names, it is the first row that is as full as most. Titles above it, notes below the
-    table, empty rows and repeats of the header are left out.
+    table, empty rows and repeats of the header are left out. `decimal_comma` says whether bare
+    commas also mark decimals; with None, they do if the rows can be read in no other way.
     """
     if not path.is_file() or path.stat().st_size > LARGEST_TABLE:
         raise UhiscaleError(f"{path} is not a file of up to {LARGEST_TABLE >> 20} MiB.")
-    return parse_table(path.read_text("utf-8-sig", errors="replace"), str(path), header)
+    text = path.read_text("utf-8-sig", errors="replace")
+    return parse_table(text, str(path), header, decimal_comma)
 
 
-def parse_table(text: str, source: str, header: Collection[str] = ()) -> Table:
+def parse_table(
+    text: str, source: str, header: Header = (), decimal_comma: bool | None = False
+) -> Table:
     """Like `read_table`. `source` names the text in errors."""
     if "\0" in text:
         raise UhiscaleError(f"{source} is not UTF-8 text. Save it as CSV UTF-8.")
-    wanted = {plain(name) for name in header}
-    starts = {own: _header(_rows(text, own, source, _HEADER_WITHIN), wanted) for own in _SEPARATORS}
+    starts = {own: _header(_rows(text, own, source, _HEADER_WITHIN), header) for own in _SEPARATORS}
     separator = max(starts, key=lambda own: _filled(starts[own][1]))
     first_line, names = starts[separator]
     if not names:
-        expected = f" with a column {next(iter(header))!r}" if header else ""
+        expected = (
+            "" if callable(header) or not header else f" with a column {next(iter(header))!r}"
+        )
         raise UhiscaleError(f"{source} has no header row{expected}.")
-    rows = [own for own in _rows(text, separator, source) if own[0] > first_line]
+    mended = (
+        separator == ","
+        and decimal_comma is not False
+        and rejoined(text, first_line, source, decimal_comma)
+    )
+    rows = [own for own in _rows(mended or text, separator, source) if own[0] > first_line]
     rows = [(line, cells) for line, cells in rows if cells != names and cells[0][:1] != "#"]
     while rows and _is_note(rows[-1][1], names):
         rows.pop()
     units = rows.pop(0)[1] if rows and _holds_units(rows[0][1]) else []
+    # Campbell's loggers name each column's statistic below its unit.
+    if units and rows and not rows[0][1][0] and not _has_number(rows[0][1]):
+        rows.pop(0)
     if not rows:
         raise UhiscaleError(f"{source} has no rows below its header.")
     for line, cells in rows:
@@ -176,7 +201,7 @@ def parse_table(text: str, source: str, header: Collection[str] = ()) -> Table:
             unit = unit or "".join(units[place : place + 1]).strip("()[]-")
             unit = unit or _number_and_unit(next(filter(None, cells), ""))[1]
             columns.append(Column(name, unit, cells, lines, source, mark))
-    return Table(source, tuple(columns))
+    return Table(source, tuple(columns), bool(mended))
 
 
 def _rows(text: str, separator: str, source: str, most: int | None = None) -> list[_Row]:
@@ -198,11 +223,16 @@ def _filled(cells: Sequence[str]) -> int:
     return sum(map(bool, cells))
 
 
-def _header(rows: Sequence[_Row], wanted: set[str]) -> _Row:
+def _is_named(names: Collection[str], heading: str) -> bool:
+    return plain(_name_and_unit(heading)[0]) in names
+
+
+def _header(rows: Sequence[_Row], header: Header) -> _Row:
     widths = Counter(len(cells) for _, cells in rows)
     usual = max(widths, key=lambda width: (widths[width], width), default=0)
-    if wanted:
-        named = [row for row in rows if wanted & {plain(_name_and_unit(c)[0]) for c in row[1]}]
+    if header:
+        is_wanted = header if callable(header) else partial(_is_named, set(map(plain, header)))
+        named = [row for row in rows if any(map(is_wanted, row[1]))]
         # A title such as "Date, 2019" has a wanted name too.
         return max(named, key=lambda row: min(_filled(row[1]), usual), default=(0, []))
     # The corner of a matrix is often empty.
@@ -223,7 +253,9 @@ def _has_number(cells: Sequence[str]) -> bool:
 def _holds_units(cells: Sequence[str]) -> bool:
     """Words alone, of which one is plainly a unit or the first is left out."""
     is_unit = [bool(unit and not name) for name, unit in map(_name_and_unit, cells)]
-    return not _has_number(cells) and (any(is_unit) or not cells[0])
+    return not _has_number(cells) and (
+        any(is_unit) or not cells[0] or any(map(_DEGREES.match, cells))
+    )
 
 
 def _name_and_unit(heading: str) -> tuple[str, str]:
