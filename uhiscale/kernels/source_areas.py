@@ -1,0 +1,64 @@
+"""Sums of a weight over a raster around many points.
+
+The raster is held as runs of equal cells along its rows, and the weight as its running total on
+a lattice that divides each cell. A run then costs one look-up, however long or short it is.
+"""
+
+import numpy as np
+
+from uhiscale.kernels.compile import inner_kernel, kernel
+
+
+@kernel
+def equal_runs(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The run that holds each cell, and each run's end column and value."""
+    holders = np.empty(cells.shape, np.int32)
+    ends, values = np.empty(cells.size, np.int32), np.empty(cells.size, cells.dtype)
+    count = 0
+    for row in range(cells.shape[0]):
+        previous = cells[row, 0]
+        for column in range(cells.shape[1]):
+            value = cells[row, column]
+            count += value != previous
+            run = np.uint32(count)
+            holders[row, column], ends[run], values[run], previous = count, column + 1, value, value
+        count += 1
+    return holders, ends[:count], values[:count]
+
+
+@inner_kernel
+def weigh_runs(
+    holders: np.ndarray,
+    ends: np.ndarray,
+    places: np.ndarray,
+    values: np.ndarray,
+    totals: np.ndarray,
+    divisions: tuple[int, int],
+    corners: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Add each run's weight to `out[point, places[run]]`.
+
+    `totals[i, j]` is the weight above and left of a lattice node, and `corners` the lattice row
+    and column of `totals[0, 0]` for each point. If there are `values`, the last column of `out`
+    gets their weighted sum. The raster must hold all of the weight.
+    """
+    height, width = totals.shape[0] - 1, totals.shape[1] - 1
+    down, across = divisions
+    for point in range(len(corners)):
+        top, left = corners[point, 0], corners[point, 1]
+        sums, first_column, weighted = out[point], np.uint32(left // across), 0.0
+        for row in range(top // down, (top + height - 1) // down + 1):
+            upper = totals[np.uint32(max(row * down - top, 0))]
+            lower = totals[np.uint32(min((row + 1) * down - top, height))]
+            run, before = np.uint64(holders[np.uint32(row), first_column]), 0
+            whole = lower[np.uint32(width)] - upper[np.uint32(width)]
+            while before < whole:
+                end = np.uint32(min(ends[run] * across - left, width))
+                reached = lower[end] - upper[end]
+                sums[np.uint32(places[run])] += reached - before
+                if len(values):
+                    weighted += (reached - before) * np.float64(values[run])
+                run, before = run + np.uint64(1), reached
+        if len(values):
+            sums[-1] = weighted

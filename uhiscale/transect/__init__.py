@@ -1,0 +1,1 @@
+"""Mobile transects: tracks, source areas, and segments of like microclimate."""
