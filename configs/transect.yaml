@@ -1,0 +1,1 @@
+../uhiscale/study/templates/transect.yaml

@@ -1,0 +1,1 @@
+"""The transect explorer: one HTML file that needs nothing else."""
