@@ -77,7 +77,7 @@ def transect(
 ) -> None:
     """Relate mobile measurements to the cover around them, and write an explorer."""
     settings = {name: value for name, value in locals().items() if name not in _NOT_SETTINGS}
-    warm_up(trains=False)
+    warm_up()
     from uhiscale.sources.paths import expand, one_path
     from uhiscale.study.runner import run_planned
     from uhiscale.study.shortcuts import Steps, plan_shortcut, raster_step
