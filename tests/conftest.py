@@ -69,7 +69,7 @@ def client():
 @pytest.fixture(scope="session")
 def main_study(city, tmp_path_factory):
     """Long enough to be interrupted."""
-    return study(tmp_path_factory.mktemp("study"), lcz_steps(city, trees=60))
+    return study(tmp_path_factory.mktemp("study"), lcz_steps(city, trees=200))
 
 
 @pytest.fixture(scope="session")

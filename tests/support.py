@@ -23,6 +23,7 @@ from uhiscale.raster.arrays import coordinates_of
 
 WEST, NORTH = 500_000, 3_360_000
 UTM = "EPSG:32614"
+RESUMED_TRAINING = r"train extra-trees-\d+: (\d+)/\1 .*, \1 of them by an earlier run"
 
 
 def unavailable(reason):

@@ -9,7 +9,7 @@ import time
 import psutil
 import pytest
 
-from tests.support import chunks, cli, command, results, wait_until
+from tests.support import RESUMED_TRAINING, chunks, cli, command, results, wait_until
 
 
 def start(main_study, output):
@@ -41,7 +41,7 @@ def test_a_stopped_run_leaves_no_process_and_resumes_to_the_clean_result(
     assert not (tmp_path / "lcz.tif").exists()
 
     log = cli("run", main_study, "-o", tmp_path)
-    assert re.search(r"train extra-trees-60: (\d+)/\1 .*, \1 of them by an earlier run", log)
+    assert re.search(RESUMED_TRAINING, log)
     assert re.search(r"map: 9/9 .*, \d of them by an earlier run", log)
     assert results(tmp_path) == clean
 

@@ -1,4 +1,5 @@
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.slurm.queue import live_jobs, slurm, workers
-from tests.support import chunks, cli, command, results, wait_until
+from tests.support import RESUMED_TRAINING, chunks, cli, command, results, wait_until
 
 pytestmark = pytest.mark.slurm
 
@@ -147,7 +148,7 @@ def test_a_requeue_at_the_real_time_limit(main_study, clean, site, tmp_path):
     wait_until(lambda: not live_jobs(), 400)
     log = next(output.rglob("[0-9]*.log")).read_text()
     assert "near its time limit" in log
-    assert "3 of them by an earlier run" in log
+    assert re.search(RESUMED_TRAINING, log)
     assert results(output) == clean
 
 

@@ -11,7 +11,7 @@ from distributed import Client, Security
 import uhiscale
 from tests.slurm.queue import WAYS, live_jobs, processes, slurm, workers
 from tests.support import (
-    chunks,
+    RESUMED_TRAINING, chunks,
     cli,
     command,
     http_status,
@@ -97,10 +97,8 @@ def test_a_killed_driver_is_reported_and_resumes(main_study, clean, site, tmp_pa
     assert re.search(r"From \S+\.log:", status)
 
     cli("submit", main_study, "--site", site(way), "-o", output, "--wait")
-    assert (
-        "3 of them by an earlier run"
-        in max(output.rglob("[0-9]*.log"), key=lambda log: int(log.stem)).read_text()
-    )
+    latest = max(output.rglob("[0-9]*.log"), key=lambda log: int(log.stem))
+    assert re.search(RESUMED_TRAINING, latest.read_text())
     assert results(output) == clean
 
 

@@ -1,5 +1,6 @@
 """Commands on study files."""
 
+import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,6 +15,8 @@ from uhiscale.errors import UhiscaleError
 if TYPE_CHECKING:
     from uhiscale.report.page import Section
 
+_SCHEMA_FILE = ".uhiscale-schema.json"
+
 
 def init(
     template: Annotated[
@@ -21,15 +24,16 @@ def init(
     ],
     file: Annotated[Path, Option("--output", "-o", help="The file to write.")] = Path("study.yaml"),
 ) -> None:
-    """Write a study file to edit."""
-    from uhiscale.study import templates
+    """Write a study file to edit, with a schema for your editor."""
+    from uhiscale.study import schema, templates
 
-    text = templates.template(template)
+    text = f"# yaml-language-server: $schema={_SCHEMA_FILE}\n{templates.template(template)}"
     file = file / "study.yaml" if file.is_dir() else file
     if file.exists():
         raise UhiscaleError(f"{file} exists already. Name another file with -o.")
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(text, encoding="utf-8")
+    file.with_name(_SCHEMA_FILE).write_text(json.dumps(schema.study_schema()), encoding="utf-8")
     print(f"Wrote {file}. Put in your own paths, then: uhiscale check {file}")
 
 

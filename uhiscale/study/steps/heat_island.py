@@ -42,7 +42,7 @@ Code = Annotated[
 
 
 class HeatIsland(ReadsFiles, Step):
-    """[Heat-island](thermal.md) levels and intensity, and temperature by class and district."""
+    """Heat-island levels and intensity, and temperature by class and district."""
 
     do = "heat-island"
     algorithm_version = 2

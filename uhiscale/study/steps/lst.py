@@ -50,7 +50,7 @@ def _pairs(given: Any) -> Any:
 
 
 class Lst(Step):
-    """[Land surface temperature](thermal.md) in °C, retrieved scene by scene and merged."""
+    """Land surface temperature in °C, retrieved scene by scene and merged."""
 
     do = "lst"
     algorithm_version = 2
