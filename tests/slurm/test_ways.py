@@ -11,7 +11,8 @@ from distributed import Client, Security
 import uhiscale
 from tests.slurm.queue import WAYS, live_jobs, processes, slurm, workers
 from tests.support import (
-    RESUMED_TRAINING, chunks,
+    RESUMED_TRAINING,
+    chunks,
     cli,
     command,
     http_status,

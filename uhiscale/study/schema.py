@@ -14,9 +14,16 @@ from uhiscale.study.steps import KINDS
 def study_schema() -> dict[str, Any]:
     step = {
         "required": ["do"],
-        "properties": {"do": {"oneOf": [{"const": do, "description": kind.__doc__} for do, kind in KINDS.items()]}},
+        "properties": {
+            "do": {
+                "oneOf": [{"const": do, "description": kind.__doc__} for do, kind in KINDS.items()]
+            }
+        },
         "allOf": [
-            {"if": {"required": ["do"], "properties": {"do": {"const": do}}}, "then": _settings(kind, do={})}
+            {
+                "if": {"required": ["do"], "properties": {"do": {"const": do}}},
+                "then": _settings(kind, do={}),
+            }
             for do, kind in KINDS.items()
         ],
     }
