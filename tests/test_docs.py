@@ -1,13 +1,19 @@
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import jsonschema
 import pytest
+import typer
+import yaml
 
 import uhiscale
+from uhiscale.cli.main import app
 from uhiscale.study.reference import step_reference
+from uhiscale.study.schema import study_schema
 from uhiscale.study.templates import template
 
 ROOT = Path(__file__).parents[1]
@@ -48,3 +54,24 @@ def test_links_lead_somewhere():
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text()):
             assert (page.parent / link).exists(), (page, link)
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("configs/*.yaml")), ids=lambda own: own.stem)
+def test_the_schema_accepts_each_template_and_not_a_mistyped_key(path):
+    study = yaml.safe_load(template(path.stem))
+    jsonschema.validate(study, study_schema())
+    next(iter(study["steps"].values()))["pahts"] = "a"
+    with pytest.raises(jsonschema.ValidationError, match="pahts"):
+        jsonschema.validate(study, study_schema())
+
+
+def test_every_command_in_the_docs_is_one_that_the_program_takes():
+    pages = "".join(page.read_text() for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
+    scripts = re.findall(r"```sh\n(.*?)```", pages.replace("\\\n", ""), re.DOTALL)
+    lines, commands = (
+        re.findall(r"(?m)^uhiscale (.*)", "".join(scripts)),
+        typer.main.get_command(app).commands,
+    )
+    assert len(lines) > 20
+    for name, *arguments in (shlex.split(line, comments=True) for line in lines):
+        commands[name].make_context(name, arguments)

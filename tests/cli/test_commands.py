@@ -1,8 +1,12 @@
 import os
 import pty
+import re
+import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -21,10 +25,19 @@ def test_help_imports_no_heavy_library():
     assert "Map Local Climate Zones" in cli("--help")
 
 
-def test_demo_then_init_check_and_run_on_its_city(tmp_path):
-    assert "overall accuracy" in cli("demo", "-o", "my demo", "--size", 160, cwd=tmp_path)
-    demo = tmp_path / "my demo"
-    assert "lcz: up to date" in cli("run", demo / "study.yaml")
+def test_the_tutorial_then_init_check_and_run_on_its_city(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/tutorial.md").read_text()
+    lines = [
+        text if language == "sh" else f"cat > plan.yaml <<'END'\n{text}END\n"
+        for language, text in re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL)
+    ]
+    script = f'uhiscale() {{ {shlex.join(command())} "$@"; }}\n{"".join(lines)}'
+    ended = subprocess.run(["bash", "-ec", script], cwd=tmp_path, capture_output=True, text=True)
+    assert ended.returncode == 0, ended.stderr
+    demo = tmp_path / "tutorial"
+    assert "from 2019 to 2030" in (demo / "report.html").read_text()
+    change = pd.read_csv(demo / "plan/planting/districts.csv", index_col=0).mean_change_k
+    assert change.idxmin() == "north-west"
 
     cli("init", "lcz", "-o", demo / "own.yaml")
     assert "exists already" in cli("init", "lcz", "-o", demo / "own.yaml", ok=False)
@@ -32,6 +45,7 @@ def test_demo_then_init_check_and_run_on_its_city(tmp_path):
     assert not (demo / "own-results").exists()
     cli("run", demo / "own.yaml", "--workers", 1)
     np.testing.assert_array_equal(read(demo / "own-results/lcz.tif"), read(demo / "lcz.tif"))
+    assert "lcz: up to date" in cli("run", demo / "own.yaml")
 
 
 def test_hong_kong(data, tmp_path):
@@ -81,8 +95,10 @@ def test_a_terminal_gets_bars(town, tmp_path):
         command("run", study(tmp_path, lcz_steps(town))), stderr=theirs, env=environment
     ) as process:
         os.close(theirs)
-        while b"lcz: count classes" not in shown:
-            shown += os.read(ours, 1 << 16)
+        # To the end, or the program would wait for room to write. Linux ends with an error.
+        with suppress(OSError):
+            while more := os.read(ours, 1 << 16):
+                shown += more
     os.close(ours)
     assert process.returncode == 0
     assert "━" in shown.decode(errors="ignore")

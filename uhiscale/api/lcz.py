@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -14,7 +13,7 @@ from pydantic import Field
 
 from uhiscale.api.layers import Layers, as_a_step_gives_it, is_lazy
 from uhiscale.api.reading import Like, grid_like
-from uhiscale.config.documents import Document
+from uhiscale.config.documents import validated
 from uhiscale.config.lcz import LayerSets, ModelName, Training
 from uhiscale.errors import UhiscaleError
 from uhiscale.lcz import assessment, experiments, features
@@ -68,7 +67,7 @@ def lcz_features(
     layers: Layers, like: Like | None = None, *, model: str = "extra-trees", **settings: Any
 ) -> xr.DataArray:
     """The (band, y, x) stack that `classify_lcz` would derive with the same settings."""
-    chosen = _settings(_Classification, settings | {"model": model})
+    chosen = validated(_Classification, settings | {"model": model})
     derivation = chosen.recipe(chosen.model).derivation
     return to_xarray(
         features.lcz_features(*_named(layers, like), derivation).layer, lazy=is_lazy(layers)
@@ -157,11 +156,6 @@ def _recoded(lcz: xr.DataArray) -> Layer:
     return Recoded(ArrayLayer(lcz, classes=True), "The map")
 
 
-def _settings(kind: type[_Chosen], given: dict[str, Any]) -> _Chosen:
-    tidy = {name: list(own) if isinstance(own, tuple) else own for name, own in given.items()}
-    return Document(Path(), {}).validate(kind, tidy)
-
-
 def _named(layers: Layers, like: Like | None) -> tuple[dict[str, Layer], GeoBox]:
     if not isinstance(layers, Mapping) or isinstance(layers, xr.Dataset) or not layers:
         raise UhiscaleError('Give the layers by name, as in {"scenes": scenes, "height": height}.')
@@ -187,7 +181,7 @@ def _trainer(
     class_field, layer, crs = (
         settings.pop(own, None) for own in ("class_field", "training_layer", "crs")
     )
-    chosen, (named, grid) = _settings(kind, settings), _named(layers, like)
+    chosen, (named, grid) = validated(kind, settings), _named(layers, like)
     areas = read_training(
         one_path(training), grid, parse_lcz, class_field=class_field, layer=layer, crs=crs
     )

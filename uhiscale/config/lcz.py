@@ -4,14 +4,13 @@ from typing import Annotated, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from uhiscale.config.settings import Length, Settings
+from uhiscale.config.settings import Length, LengthOrNone, Settings
 from uhiscale.errors import UhiscaleError
 from uhiscale.lcz.classifier import Recipe, Request
 from uhiscale.lcz.experiments import Splits
 from uhiscale.lcz.features import Dates, Derivation
 from uhiscale.learn.classifiers import MOST_TREES, Classifier, Kind
 from uhiscale.learn.evaluation import Protocol
-from uhiscale.raster.grid import metres
 
 _OWN_DERIVATIONS = {"extra-trees": Derivation(), "cnn": Derivation(neighbourhoods_m=())}
 _PAPER_REPEATS = 20
@@ -32,10 +31,6 @@ def _filled(sets: dict[str, list[str]]) -> dict[str, list[str]]:
 _Names = Annotated[list[str], BeforeValidator(lambda own: [own] if isinstance(own, str) else own)]
 LayerSets = Annotated[dict[str, _Names], AfterValidator(_filled)]
 ModelName = Annotated[str, AfterValidator(_known)]
-LengthOrNone = Annotated[
-    float,
-    BeforeValidator(lambda own: 0 if str(own).lower() in ("0", "none", "false") else metres(own)),
-]
 
 
 class Training(Settings):

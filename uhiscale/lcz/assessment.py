@@ -1,6 +1,6 @@
 """A classifier's results over repeated splits, as tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ from uhiscale.lcz.legend import NAMES, SYMBOLS
 from uhiscale.lcz.scores import accuracies
 from uhiscale.learn.evaluation import Outcome
 from uhiscale.learn.scores import Confusion
+from uhiscale.tables import columns_of
 
 Table = dict[str, list[Any]]
 
@@ -112,10 +113,6 @@ def class_columns(codes: list[int]) -> Table:
         "lcz": [SYMBOLS[code] for code in codes],
         "name": [NAMES[code] for code in codes],
     }
-
-
-def columns_of(rows: Sequence[Mapping[str, Any]]) -> Table:
-    return {name: [row[name] for row in rows] for name in rows[0]}
 
 
 def _scores(confusion: Confusion, aurocs: Sequence[float] | np.ndarray) -> dict[str, float]:

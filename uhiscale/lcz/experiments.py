@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uhiscale.errors import UhiscaleError, choose
-from uhiscale.lcz.assessment import Assessment, Spread, Table, columns_of, repeat_rows
+from uhiscale.lcz.assessment import Assessment, Spread, Table, repeat_rows
 from uhiscale.lcz.classifier import Recipe, Request, Trainer
 from uhiscale.lcz.features import Features, Source
 from uhiscale.lcz.legend import SYMBOLS
+from uhiscale.tables import columns_of
 
 WHOLE_LAYER = "all"
 

@@ -34,11 +34,12 @@ def groups_by_class(groups: np.ndarray, labels: np.ndarray) -> dict[int, np.ndar
 
 def hold_out(groups: np.ndarray, labels: np.ndarray, share: float, seed: int) -> np.ndarray:
     """Choose a share of each class's groups. A class with fewer than three is never held out."""
-    random, held = np.random.default_rng(seed), []
+    # Each group has its own lot, so that losing one does not change the draw of the others.
+    lots, held = np.random.default_rng(seed).random(groups.max(initial=0) + 1), []
     for own in groups_by_class(groups, labels).values():
         if len(own) >= FEWEST_GROUPS:
             count = min(max(round(share * len(own)), 1), len(own) - 1)
-            held += random.choice(own, count, replace=False).tolist()
+            held += own[np.argsort(lots[own])[:count]].tolist()
     return np.isin(groups, held)
 
 

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from uhiscale.lcz import experiments
-from uhiscale.lcz.assessment import columns_of, matrix_table
+from uhiscale.lcz.assessment import matrix_table
 from uhiscale.lcz.experiments import WHOLE_LAYER, Entry
 from uhiscale.report.charts import Chart, Series
 from uhiscale.report.findings import TableFigure
 from uhiscale.report.tables import write_csv
 from uhiscale.study.lcz_factsheet import FLATTERS, MEASURES, PROTOCOLS, matrix_look, spread_series
 from uhiscale.study.results import Results
+from uhiscale.tables import columns_of
 
 SCORE_FILES = ("scores.csv", "repeats.csv", "confusion.csv")
 _Row = dict[str, Any]

@@ -7,7 +7,6 @@ import numpy as np
 from uhiscale.lcz.assessment import (
     Assessment,
     Spread,
-    columns_of,
     matrix_table,
     repeat_rows,
     score_table,
@@ -20,6 +19,7 @@ from uhiscale.report.findings import TableFigure
 from uhiscale.report.tables import write_csv, write_geopackage
 from uhiscale.study.lcz_maps import colours
 from uhiscale.study.results import Results
+from uhiscale.tables import columns_of
 
 FILES = (
     "scores.csv",
