@@ -115,6 +115,44 @@ def test_impossible_demand_is_refused_with_its_cause(wanted, message):
         own_demand(land(forbidden=["3 > any", "2 > any"]), wanted, 2030, TREND)
 
 
+@pytest.mark.parametrize("cells", [9, 450])
+def test_without_a_trend_even_a_small_demand_is_shared_by_area(cells):
+    [leg] = own_demand(land(), {2030: {"built": 1000 + cells}}, 2030).legs
+    assert leg.flows.tolist() == [[0, 0, cells * 5 // 9], [0, 0, cells * 4 // 9], [0, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "year,1,2,Notes\n2030,0.9,1.8,\n",
+        "year,1,2,Source,Total area\n2030,0.9,1.8,2019 plan,9\n",
+        ",Year,1_ha,2 km2\n0,2030,90,1.8\n",
+        "class,name,2030\n1,crops,0.9\n2,woods,1.8\n",
+        "Table 2\n\nLand use;2030 (ha)\n1;90,0\n2;180,0\nTotal;270,0\n",
+        "year,class,area_km2\n2030,1,0.9\n2030,2,1.8\n",
+    ],
+)
+def test_every_layout_of_demand_reads_alike(tmp_path, text):
+    (path := tmp_path / "demand.csv").write_text(text)
+    assert read_demand(path, "km2", 900) == {2030: pytest.approx({"1": 1000, "2": 2000})}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("year,built,woods\n2030,ca. 2,3\n", "built is 'ca. 2', which is not a number"),
+        ("year,built\n2030,2\n2030,3\n", "built in 2030 twice"),
+        ("year,built\n2030,2\n,3\n", "needs a whole year"),
+        ("class,area\nbuilt,2\n", "headings must be years, but one is 'area'"),
+        ("year,class,low,high\n2030,built,2,3\n", "one column of areas"),
+    ],
+)
+def test_no_part_of_a_table_of_demand_is_passed_over(tmp_path, text, message):
+    (path := tmp_path / "demand.csv").write_text(text)
+    with pytest.raises(ValueError, match=message):
+        read_demand(path, "km2", 900)
+
+
 def test_a_table_of_demand_is_read_as_people_save_it(tmp_path):
     path = tmp_path / "demand.csv"
     path.write_text("Plan B\n\nYear;Built (ha);2;Total;Note\n2030;90,9;3,6;9;as of 2019\n")

@@ -37,7 +37,8 @@ def steps(town, **settings):
 def test_a_fast_growing_city_is_forecast_well_and_its_last_map_only_scores(town, covers):
     drivers = opened(town, elevation="elevation")
     scored = land_change(covers, 2019, drivers, **QUICK)
-    blind = land_change({**covers, 2019: covers[2019] * 0 + 9}, 2019, drivers, **QUICK)
+    with pytest.warns(UserWarning, match="code 9 in .* each counts as an error"):
+        blind = land_change({**covers, 2019: covers[2019] * 0 + 9}, 2019, drivers, **QUICK)
     np.testing.assert_array_equal(scored.cover, blind.cover)
     merit = scored.validation.loc[1].figure_of_merit
     assert merit["model"] > merit["neighbourhood only"] > 2 * merit["random"]
@@ -64,6 +65,61 @@ def test_one_map_with_demand_and_suitability_of_ones_own(covers):
     changed = np.nonzero(result.cover.values != start.values)
     assert len(changed[1]) == 500
     assert changed[1].mean() > 150
+
+
+def test_with_one_map_classes_give_way_by_their_suitability():
+    start = array(np.repeat([1, 2, 3], 300).reshape(30, 30))
+    dry, demand = (start != 3).astype("float32"), {"2020": {"class 1": 400}}
+    result = land_change(
+        {2010: start}, 2020, suitability={1: dry}, demand=demand, demand_units="cells"
+    )
+    assert np.bincount(result.cover.values.astype(int).ravel()).tolist() == [0, 400, 200, 300]
+    np.testing.assert_allclose(result.areas["2020"] / 0.0009, [400, 200, 300])
+
+
+def test_the_areas_of_a_forecast_serve_as_its_demand(covers):
+    past = {year: covers[year] for year in (2005, 2012)}
+    areas = land_change(past, 2014, learn="nothing").areas
+    again = land_change(past, 2014, learn="nothing", demand=areas).areas
+    pd.testing.assert_frame_equal(again, areas)
+
+
+def test_a_driver_that_covers_part_of_the_land_is_named(covers):
+    north = covers[2012].copy(data=np.indices(covers[2012].shape)[0] / 3)[:52]
+    north.attrs.clear()
+    with pytest.warns(UserWarning, match=r"north has no value on 7\d% of the land"):
+        uhiscale.suitability(covers[2012], {"north": north}, 2, members="glm,cta", block="300 m")
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"covers": {}}, "Their years are: none"),
+        ({"drivers": array(np.eye(10))}, "drivers by name"),
+        ({"demand": {1: 2}}, "by year and then by class"),
+        ({"seed": -1}, "`seed` is from 0"),
+        ({"update_every": 0}, "`update_every` at least 1"),
+        ({"to": 2020, "names": {0: "land", 1: "road"}}, "code 2 in 10 cells"),
+    ],
+)
+def test_the_function_names_the_fault(settings, message):
+    maps = {year: array(np.eye(10, dtype=int) * (1 + year // 2020)) for year in (2000, 2010, 2020)}
+    with pytest.raises(uhiscale.UhiscaleError, match=message):
+        land_change(**{"covers": maps, "to": 2030, **settings})
+
+
+def test_a_rare_class_of_a_map_yet_to_be_made_stops_no_study(tmp_path, client):
+    codes = np.repeat([1, 2], 800).reshape(40, 40).astype(np.uint8)
+    codes[0, :3] = 3
+    tif(tmp_path / "cover.tif", codes)
+    tif(tmp_path / "height.tif", np.random.default_rng(0).random((40, 40), np.float32))
+    own = {name: {"do": "raster", "path": f"{name}.tif"} for name in ("cover", "height")}
+    own["cover"]["save"] = True
+    own["fit"] = {"do": "suitability", "cover": "cover", "drivers": "height", "members": "glm"}
+    own["fit"]["names"] = {1: "a", 2: "b", 3: "rare", 4: "absent"}
+    report = (uhiscale.run(study(tmp_path, own), client=client) / "report.html").read_text()
+    assert "The rare has no model" in report
+    assert "The driver that matters most is height for a" in report
 
 
 def test_maps_that_do_not_differ_forecast_no_change_and_say_so():
@@ -167,9 +223,26 @@ def test_the_command_on_worker_processes(town, covers, tmp_path):
     maps = [f"{year}={town}/cover_{year}.tif" for year in (2012, 2005)]
     assert "has no year" in cli("land-change", "a.tif", "--to", 2030, "-o", tmp_path, ok=False)
     options = "--driver", town / "roads.geojson", "--members", "rf", "--forbid", "3>2"
+    options += tuple(f"--name={code}={name}" for code, name in NAMES.items())
     said = cli("land-change", *maps, "--to", 2022, *options, "--workers", 2, "-o", tmp_path)
     roads = {"roads": distance_to(town / "roads.geojson", covers[2012])}
     past = {year: covers[year] for year in (2005, 2012)}
     expected = land_change(past, 2022, roads, members="rf", forbidden="3>2")
     np.testing.assert_array_equal(read(tmp_path / "land-change.tif"), expected.cover)
     assert "From 2012 to 2022" in said
+    assert "built +" in said
+
+
+def test_the_command_takes_no_map_of_cover_as_a_driver(town, tmp_path):
+    maps = [f"{year}={town}/cover_{year}.tif" for year in (2005, 2012, 2019)]
+    options = "--to", 2019, "--driver", town / "cover_2019.tif", "-o", tmp_path
+    assert "is no --driver" in cli("land-change", *maps, *options, ok=False)
+
+
+def test_maps_that_number_their_classes_differently_are_refused():
+    image = array(np.arange(100, dtype=np.float32).reshape(10, 10)).rename("nir")
+    rules = {"water": "nir < 30", "woods": "otherwise"}
+    before = uhiscale.classify_cover(image, rules=rules, by_segment=False)
+    after = uhiscale.classify_cover(image, rules={"built": "nir > 90", **rules}, by_segment=False)
+    with pytest.raises(ValueError, match="water has the code 1 in one map and 2 in another"):
+        land_change({2000: before.cover, 2010: after.cover}, 2020)

@@ -7,6 +7,7 @@ from sklearn.naive_bayes import GaussianNB
 import uhiscale
 from tests.support import NORTH, WEST, array, read, study, tif, vector
 from uhiscale.api.landcover import classify_cover
+from uhiscale.landcover.labels import Classes
 
 TRUTH = np.kron(np.random.default_rng(0).integers(3, size=(8, 8)), np.ones((10, 10), int))
 NOISY = {"nir": array(TRUTH + np.random.default_rng(1).normal(0, 0.3, TRUTH.shape))}
@@ -141,3 +142,9 @@ def test_a_study_from_clouded_scenes_to_a_forecast(town, tmp_path, client):
     )
     assert "scenes_nir_" in (output / "report.html").read_text()
     assert pd.read_csv(output / "next/areas.csv").name.tolist() == list(names.values())
+
+
+def test_a_named_class_leaves_numbered_ones_their_codes():
+    classes = Classes()
+    labels = [classes.parse(text) for text in ("water", "10", "2", "Bare")]
+    assert [classes.categories(labels)[label].code for label in labels] == [12, 10, 2, 11]

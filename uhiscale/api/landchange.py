@@ -20,12 +20,12 @@ from uhiscale.errors import UhiscaleError
 from uhiscale.landchange import automaton, validation
 from uhiscale.landchange.covers import called, codes_of, cover_band, cross, place_of
 from uhiscale.landchange.demand import stated_demand
-from uhiscale.landchange.demand_table import Wanted, in_cells, read_demand
+from uhiscale.landchange.demand_table import HEADINGS, Wanted, demand_in, in_cells, read_demand
 from uhiscale.landchange.drivers import Drivers
 from uhiscale.landchange.ensemble import Recipe
 from uhiscale.landchange.forecast import RECIPE, Settings, by_class, forecast
 from uhiscale.landchange.markov import rescaled, transition_matrix
-from uhiscale.landchange.outlook import checked_legend, look_ahead
+from uhiscale.landchange.outlook import checked_legend, look_ahead, split_dates
 from uhiscale.landchange.protection import Protected, masks_of
 from uhiscale.landchange.suitability import checked_zones, fit_suitability, targets_in
 from uhiscale.raster.align import align
@@ -34,6 +34,7 @@ from uhiscale.raster.grid import cell_size, metres, overlap_of
 from uhiscale.raster.layer import Layer, Stack
 from uhiscale.raster.tasks import on_threads
 from uhiscale.sources.paths import one_path
+from uhiscale.sources.tables import parse_table, plain
 
 Covers = Mapping[int, xr.DataArray]
 
@@ -87,22 +88,22 @@ def suitability(
     sources: Any = None,
     zones: Any = None,
     zone_field: str | None = None,
-    block_m: float | str | None = None,
+    block: float | str | None = None,
     **settings: Any,
 ) -> SuitabilityResult:
     """Where `classes` are in `cover` or, with `before`, where they gained from `sources`.
 
     The other settings are the `suitability` step's.
     """
-    recipe = Recipe(block_m=metres(block_m) if block_m else None, **settings)
+    recipe = Recipe(block_m=metres(block) if block else None, **settings)
     layers = _covers([cover] if before is None else [cover, before])[::-1]
     crossing, grid = cross(layers), layers[0].grid
     legend = checked_legend(crossing, len(layers), {})
     wanted, origins = ([place_of(own, legend) for own in listed(w)] for w in (classes, sources))
     targets = targets_in(crossing, legend, wanted, origins)
-    if not drivers:
-        raise UhiscaleError('Give the drivers by name, as in {"slope": slope}.')
-    seen = Drivers.of(_drivers(drivers, grid), grid)
+    if not (named := _drivers(drivers, grid)):
+        raise UhiscaleError("Suitability needs at least one driver.")
+    seen = Drivers.of(named, grid)
     areas = zones_on(zones, layers[-1], zone_field)
     models = fit_suitability(
         seen, layers[0], layers[-1], targets, recipe, areas and checked_zones(areas)
@@ -135,6 +136,7 @@ def land_change(
     update_every: int | None = None,
     runs: int = 0,
     randomness: float = Settings.randomness,
+    block: float | str | None = None,
     **models: Any,
 ) -> ForecastResult:
     """The cover in the year `to`, from maps by year. The settings are the `land-change` step's.
@@ -145,30 +147,35 @@ def land_change(
     if not isinstance(covers, Mapping) or not all(str(year).isdigit() for year in [*covers, to]):
         raise UhiscaleError("Give the maps by whole year, as in {2010: early, 2017: late}.")
     to, arrays = int(to), {int(year): own for year, own in covers.items()}
+    split_dates(arrays, to, demand is not None)
     # The latest map before the forecast gives the grid.
     order = sorted(arrays, key=lambda year: (year >= to, -year))
     layers = dict(zip(order, _covers([arrays[year] for year in order]), strict=True))
     sizes, lazy = list(map(metres, listed(neighbourhoods))), _any_lazy(arrays, drivers, suitability)
-    recipe, shelf = replace(RECIPE, **models), shelf_for(lazy)
+    recipe = replace(RECIPE, block_m=metres(block) if block else None, **models)
+    shelf, names = shelf_for(lazy), {int(code): name for code, name in (names or {}).items()}
     settings = Settings(learn, recipe, sizes, new_patches, update_every, runs, randomness)
     with on_threads():
         start = layers[order[0]]
         wanted = None if demand is None else _wanted(demand, demand_units, start.grid)
         held = _protected(protected, protected_codes, start)
         outlook = look_ahead(layers, to, wanted, listed(forbidden), held, names)
-        named = _drivers(drivers or {}, start.grid)
+        if to in layers:
+            checked_legend(cross([layers[to]]), 1, names)
+        named = _drivers({} if drivers is None else drivers, start.grid)
         made = forecast(outlook, named, settings, shelf, _suitability(suitability))
         scored = made.validate(layers[to], shelf) if to in layers else None
     _warn(outlook.warnings + (made.models.warnings() if made.models else []))
+    _warn(scored.warnings if scored else [])
     ends = [own.cover() for own in made.runs]
-    gaining = [outlook.land.legend[place].code for place in outlook.demand.gaining]
+    gaining = [outlook.land.legend[place].code for place in made.outlook.demand.gaining]
     return ForecastResult(
         to_xarray(made.simulation.cover(), lazy=lazy),
         lambda year: to_xarray(made.simulation.cover(year), lazy=lazy),
         to_xarray(automaton.ChangeProbability(made.runs).select([0]), lazy=lazy) if runs else None,
         _along("run", range(1, runs + 1), Stack(ends), lazy) if runs else None,
         _along("class", gaining, made.suitability, lazy) if made.suitability else None,
-        pd.DataFrame(outlook.areas()).set_index("class"),
+        pd.DataFrame(made.outlook.areas()).set_index("class"),
         made.models and pd.DataFrame(made.models.scores()),
         made.models and pd.DataFrame(made.models.importance()),
         scored and _validation_frame(scored),
@@ -192,6 +199,8 @@ def simulate(
     None is the same everywhere.
     """
     [layer], rule = _covers([cover]), automaton.Rule(new_patches, randomness, seed)
+    if not all(str(code).removeprefix("-").isdigit() for own in flows.axes for code in own):
+        raise UhiscaleError("The rows and columns of `flows` are labelled by the classes' codes.")
     rows, columns = (list(map(int, own)) for own in flows.axes)
     demand = stated_demand(flows.to_numpy(float), rows, columns, steps)
     given, lazy = (
@@ -225,7 +234,9 @@ def validate_change(
     shelf = shelf_for(_any_lazy(start, observed, simulated))
     with on_threads():
         first, second, third = _covers([start, observed, simulated])
-        return _validation_frame(validation.validate(first, second, third, shelf, years, seed=seed))
+        scored = validation.validate(first, second, third, shelf, years, seed=seed)
+    _warn(scored.warnings)
+    return _validation_frame(scored)
 
 
 def _validation_frame(scored: validation.Validation) -> pd.DataFrame:
@@ -262,10 +273,15 @@ def _suitability(given: Any) -> dict[Any, Layer] | None:
 def _wanted(demand: Any, units: str, grid: GeoBox) -> Wanted:
     cell_m2 = math.prod(cell_size(grid))
     if isinstance(demand, pd.DataFrame):
-        demand = (demand.set_index("year") if "year" in demand else demand).to_dict("index")
-    if isinstance(demand, Mapping):
-        return in_cells(demand, units, cell_m2)
-    return read_demand(one_path(demand), units, cell_m2)
+        if {plain(str(own)) for own in (demand.index.name, *demand)}.isdisjoint(HEADINGS):
+            demand = demand.rename_axis("year")
+        table = parse_table(demand.to_csv(sep="\t"), "The demand", HEADINGS)
+        return demand_in(table, units, cell_m2)
+    if not isinstance(demand, Mapping):
+        return read_demand(one_path(demand), units, cell_m2)
+    if not all(str(year).isdigit() and isinstance(own, Mapping) for year, own in demand.items()):
+        raise UhiscaleError("Give the demand by year and then by class, as in {2030: {1: 17.5}}.")
+    return in_cells({int(year): own for year, own in demand.items()}, units, cell_m2)
 
 
 def _protected(areas: Any, codes: Any, cover: Layer) -> Layer | None:

@@ -1,5 +1,6 @@
 """The classes of dated cover maps, and how many cells went from each to each."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -17,6 +18,8 @@ from uhiscale.raster.tasks import each_result
 from uhiscale.raster.windows import Window
 
 Legend = tuple[Category, ...]
+# As a spreadsheet or a report writes it.
+_CODE = re.compile(r"(?:class[ _]?)?(-?\d+)(?:\.0)?", re.IGNORECASE)
 
 
 class Crossing(NamedTuple):
@@ -92,6 +95,7 @@ def legend_for(codes: Sequence[int], layers: Sequence[Layer], names: Mapping[int
     """`codes` with the given names, or else those of the last layer that knows them."""
     if len(codes) > MOST_CLASSES:
         raise too_many_classes("The cover")
+    _require_same_codes(layers)
     known = {own.code: own for layer in layers for own in layer.bands[0].legend}
     legend = []
     for code in sorted(codes):
@@ -100,6 +104,19 @@ def legend_for(codes: Sequence[int], layers: Sequence[Layer], names: Mapping[int
     if len({own.name.casefold() for own in legend}) < len(legend):
         raise UhiscaleError(f"Two classes share a name: {', '.join(c.name for c in legend)}.")
     return coloured(legend)
+
+
+def _require_same_codes(layers: Sequence[Layer]) -> None:
+    """Maps that are classified apart may number the same classes differently."""
+    codes: dict[str, int] = {}
+    for layer in layers:
+        own = {category.name.casefold(): category.code for category in layer.bands[0].legend}
+        if name := next((name for name in own if codes.get(name, own[name]) != own[name]), None):
+            raise UhiscaleError(
+                f"The class {name} has the code {codes[name]} in one map and {own[name]} in "
+                "another. Classify both with the same `names`, or reclassify one."
+            )
+        codes |= own
 
 
 def cover_band(name: str, legend: Legend) -> Band:
@@ -114,7 +131,8 @@ def place_of(word: object, legend: Legend) -> int:
     """Where the class with a code or a name lies in a legend."""
     places = {own.name: place for place, own in enumerate(legend)}
     places |= {str(own.code): place for place, own in enumerate(legend)}
-    return places[choose(str(word).strip().removesuffix(".0"), places, "class")]
+    code = _CODE.fullmatch(text := str(word).strip())
+    return places[choose(code[1] if code and text not in places else text, places, "class")]
 
 
 def called(category: Category) -> str:

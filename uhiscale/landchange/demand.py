@@ -100,12 +100,17 @@ def markov_demand(land: Land, trend: Trend, end: int) -> Demand:
 
 
 def own_demand(
-    land: Land, wanted: Mapping[int, Mapping[object, float]], end: int, trend: Trend | None = None
+    land: Land,
+    wanted: Mapping[int, Mapping[object, float]],
+    end: int,
+    trend: Trend | None = None,
+    appeal: np.ndarray | float = 1.0,
 ) -> Demand:
     """Flows that give some classes a number of cells in some years, by class code or name.
 
     They are as like the trend's as can be, or without one as few as can be. Classes that are not
-    named make up the difference. Between two of the years, totals are interpolated.
+    named make up the difference: without a trend, by their area times their `appeal` (from, to).
+    Between two of the years, totals are interpolated.
     """
     check_horizon(land.year, end)
     totals = {year: _totals(land, own, year) for year, own in wanted.items() if year > land.year}
@@ -118,7 +123,8 @@ def own_demand(
             stop = min(year, end)
             goal = now.cells + (totals[year] - now.cells) * (stop - now.year) / (year - now.year)
             matrix = trend.over(stop - now.year, now.allowed) if trend else np.eye(len(goal))
-            flows = _balanced(now, matrix * now.cells[:, np.newaxis], _whole(goal, land), stop)
+            like = _opened(now, matrix * now.cells[:, np.newaxis], goal, appeal)
+            flows = _balanced(now, like, _whole(goal, land), stop)
             legs.append(Leg(now.year, stop, _changes(flows)))
             now = now._replace(year=stop, cells=flows.sum(axis=0))
     return Demand(land.legend, legs)
@@ -169,6 +175,24 @@ def _whole(goal: np.ndarray, land: Land) -> np.ndarray:
     if np.isnan(goal).any():
         return np.round(goal)
     return apportioned(goal[np.newaxis], land.cells.sum(keepdims=True))[0].astype(float)
+
+
+def _opened(
+    land: Land, flows: np.ndarray, totals: np.ndarray, appeal: np.ndarray | float
+) -> np.ndarray:
+    """`flows`, with the fewest more for classes that must gain or lose and do not yet."""
+    rest, net = np.isnan(totals), np.nan_to_num(totals - land.cells)
+    gains, losses = np.maximum(net, 0), np.maximum(-net, 0)
+    # The floor leaves the choice to area where nothing appeals.
+    offers = (appeal + 1e-12) * land.allowed @ gains * (land.cells - land.protected) * rest
+    room = (losses @ land.allowed > 0) * land.cells * rest
+    losses = losses + max(net.sum(), 0) * offers / (offers.sum() or 1)
+    gains = gains + max(-net.sum(), 0) * room / (room.sum() or 1)
+    known = _changes(flows) > 0
+    is_new = ~known.any(axis=0) | (~known.any(axis=1) & ~rest)[:, np.newaxis]
+    more = np.outer(losses, gains) / (gains.sum() or 1) * land.allowed * is_new
+    # A class that is asked for more than it has must still be able to keep some.
+    return np.asarray(flows + more - np.diag(np.minimum(more.sum(axis=1), 0.99 * flows.diagonal())))
 
 
 def _balanced(land: Land, like: np.ndarray, totals: np.ndarray, year: int) -> np.ndarray:

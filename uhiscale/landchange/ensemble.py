@@ -42,7 +42,7 @@ class Recipe:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        members = [self.members] if isinstance(self.members, str) else self.members
+        members = self.members.split(",") if isinstance(self.members, str) else self.members
         tidy = {
             "members": tuple(dict.fromkeys(choose(own, MEMBERS, "model") for own in members)),
             "consensus": choose(self.consensus, get_args(Method), "consensus"),
@@ -54,6 +54,8 @@ class Recipe:
             raise UhiscaleError(
                 f"An ensemble needs a model, and {2 * FEWEST_CELLS} to {MOST_CELLS:,} `cells`."
             )
+        if not 0 <= self.seed < 2**32:
+            raise UhiscaleError(f"`seed` is from 0 to {2**32 - 1}, not {self.seed}.")
 
 
 class Blend(NamedTuple):

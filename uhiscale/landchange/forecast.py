@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 
 from uhiscale.errors import UhiscaleError, choose
+from uhiscale.kernels.automaton import NONE, class_places
 from uhiscale.landchange.automaton import Rule, Simulation, simulate, simulate_many
 from uhiscale.landchange.covers import Legend, called, codes_of, place_of
 from uhiscale.landchange.drivers import Drivers
@@ -17,6 +18,7 @@ from uhiscale.landchange.validation import Validation, validate
 from uhiscale.raster.align import align
 from uhiscale.raster.layer import Band, Layer, Stack
 from uhiscale.raster.shelf import Kept, Shelf
+from uhiscale.raster.tasks import map_tasks
 from uhiscale.raster.windows import Window
 
 Learn = Literal["transitions", "presence", "nothing"]
@@ -97,21 +99,46 @@ def forecast(
     learn = settings.learning(len(outlook.covers), bool(drivers))
     source = _Source(outlook, drivers, settings, learn, by_class(given or {}, outlook.land.legend))
     is_dynamic = learn == "transitions" and source.models is not None
+    # The models were taught the change over this long from the cover at its start.
+    span = outlook.trend.years if outlook.trend else 1
     floor = Rule.new_patches if is_dynamic else _PLAIN_NEW_PATCHES
     rule = Rule(
         floor if settings.new_patches is None else settings.new_patches,
         seed=settings.recipe.seed,
-        # The models were taught the change over this long from the cover at its start.
-        update_every=settings.update_every or (outlook.trend.years if outlook.trend else 1),
+        update_every=span if settings.update_every is None else settings.update_every,
     )
-    first = None
+    first: Layer | None = None
     if outlook.demand.gaining:
         first = Kept(source(outlook.start), shelf / "suitability", "suitability")
+        if not outlook.trend:
+            # Nothing shows which classes give way, and a lake must not just for its size.
+            before, outlook = outlook.demand.gaining, outlook.drawn_by(_appeal(outlook, first))
+            first = first.select([before.index(place) for place in outlook.demand.gaining])
     inputs, update = (outlook.start, first, outlook.demand), source if is_dynamic else None
     main = simulate(*inputs, rule, shelf / "main", outlook.protected, update)
     varied = replace(rule, randomness=settings.randomness)
     runs = simulate_many(settings.runs, *inputs, varied, shelf, outlook.protected, update)
     return Forecast(outlook, rule, main, runs, first, source.models)
+
+
+def _appeal(outlook: Outlook, suitability: Layer) -> np.ndarray:
+    """The mean suitability of each class's free cells (from) for each class that gains (to)."""
+    land = outlook.land
+    job = outlook.start, suitability, outlook.protected, np.array(codes_of(land.legend))
+    sums = np.sum(map_tasks("", _sum_by_class, job, list(suitability.extent.tiles())), axis=0)
+    appeal = np.zeros(land.allowed.shape)
+    appeal[:, outlook.demand.gaining] = (sums / np.maximum(land.cells - land.protected, 1)).T
+    return np.asarray(appeal / (appeal.max() or 1))
+
+
+def _sum_by_class(job: tuple[Layer, Layer, Layer | None, np.ndarray], tile: Window) -> np.ndarray:
+    cover, suitability, protected, codes = job
+    places = class_places(cover.read(tile)[0], codes)
+    if protected:
+        places[protected.read(tile)[0] == 1] = NONE
+    planes = np.nan_to_num(suitability.read(tile)).clip(0)
+    sums = [np.bincount(places.ravel(), plane.ravel(), NONE + 1) for plane in planes]
+    return np.array(sums)[:, : len(codes)]
 
 
 class _Source:

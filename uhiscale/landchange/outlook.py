@@ -32,6 +32,7 @@ class Outlook(NamedTuple):
     crossing: Crossing
     land: Land
     trend: Trend | None
+    wanted: Wanted | None
     demand: Demand
     warnings: list[str]
 
@@ -52,6 +53,13 @@ class Outlook(NamedTuple):
     @property
     def cell_km2(self) -> float:
         return math.prod(cell_size(self.start.grid)) / 1e6
+
+    def drawn_by(self, appeal: np.ndarray) -> "Outlook":
+        """With the user's demand taken from the classes in proportion to `appeal` (from, to)."""
+        classes = np.arange(len(appeal))
+        is_open = np.isin(classes, self.demand.gaining) | np.eye(len(classes), dtype=bool)
+        land = self.land._replace(allowed=self.land.allowed & is_open)
+        return self._replace(demand=own_demand(land, self.wanted or {}, self.end, None, appeal))
 
     def cells_by_year(self) -> dict[int, np.ndarray]:
         """Of each class, on each map and in each year simulated."""
@@ -140,7 +148,7 @@ def look_ahead(
         demand = own_demand(land, wanted or {}, end, trend)
     if not demand.gaining:
         warnings.append(f"The demand moves no cell, so the map of {end} is that of {land.year}.")
-    return Outlook(past, protected, crossing, land, trend, demand, warnings)
+    return Outlook(past, protected, crossing, land, trend, wanted, demand, warnings)
 
 
 def _oddities(crossing: Crossing, last: int, flows: np.ndarray) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uhiscale.errors import UhiscaleError
-from uhiscale.landchange.covers import Crossing, Legend, called, origin
+from uhiscale.landchange.covers import Crossing, Legend, called, codes_of, origin
 from uhiscale.landchange.drivers import Drivers
 from uhiscale.landchange.ensemble import (
     FEWEST_CELLS,
@@ -29,6 +29,7 @@ from uhiscale.sources.zones import Zones
 
 REGION = "region"
 MOST_ZONES = 500
+_NOTABLE_GAP = 0.2
 Table = dict[str, list[Any]]
 
 
@@ -45,23 +46,30 @@ class Target(NamedTuple):
     def could_be(self, before: np.ndarray) -> np.ndarray:
         if self.sources is None:
             return ~np.isnan(before)
-        return np.asarray(np.logical_or.reduce([before == code for code in self.sources]))
+        return np.isin(before, self.sources)
 
 
 def targets_in(
-    crossing: Crossing, legend: Legend, classes: Sequence[int], sources: Sequence[int]
+    crossing: Crossing,
+    legend: Legend,
+    classes: Sequence[int],
+    sources: Sequence[int],
+    keeps_rare: bool = False,
 ) -> list[Target]:
     """For the cover of one date, or of two. `classes` and `sources` are places in the legend.
 
-    With no `classes`, all that have enough cells. A class that has too few is refused.
+    With no `classes`, all that have enough cells. A class that has too few is refused, unless
+    the caller `keeps_rare` ones.
     """
-    codes, last = [own.code for own in legend], len(crossing.layers) - 1
+    codes, last = codes_of(legend), len(crossing.layers) - 1
+    if sources and not last:
+        raise UhiscaleError("`sources` needs `before`.")
     cells, targets = crossing.table((0, last), codes, codes), []
-    for place in classes or range(len(legend)):
+    for place in dict.fromkeys(classes) or range(len(legend)):
         rows = [own for own in sources or range(len(legend)) if own != place or not last]
         target = Target(legend[place], tuple(codes[own] for own in rows) if last else None)
         found, others = cells[rows, place].sum(), np.delete(cells[rows], place, axis=1).sum()
-        if min(found, others) >= FEWEST_CELLS:
+        if keeps_rare or min(found, others) >= FEWEST_CELLS:
             targets.append(target)
         elif classes:
             raise UhiscaleError(
@@ -89,6 +97,8 @@ class Models:
 
     entries: list[_Entry]
     recipe: Recipe
+    # By driver, the share of the ground on which it has no value.
+    gaps: dict[str, float]
 
     @property
     def regional(self) -> list[_Entry]:
@@ -109,13 +119,18 @@ class Models:
         return _Suitability(drivers, cover, outputs) if outputs else None
 
     def warnings(self) -> list[str]:
-        notes = []
+        notes = [
+            f"The driver {name} has no value on {share:.0%} of the land, where its median stands "
+            "in. Check its extent and nodata."
+            for name, share in self.gaps.items()
+            if share > _NOTABLE_GAP
+        ]
         for entry in self.regional:
             absent, present = entry.problem.counts
             if not entry.fitted.ensemble:
                 notes.append(
                     f"The {entry.target.title} has no model: {present} cells show it and {absent} "
-                    f"do not, and a model needs {FEWEST_CELLS} of each. Neighbours alone place it."
+                    f"do not, and a model needs {FEWEST_CELLS} of each. Its suitability is even."
                 )
             elif not entry.fitted.assessment:
                 notes.append(
@@ -183,9 +198,9 @@ def fit_suitability(
     sheets = [None, *(zones.layers if zones else ())]
     strata = Stack([_Responses(before, after, targets, sheet) for sheet in sheets])
     drawn = sample_strata(drivers.stack, strata, recipe.cells, recipe.seed)
-    for name, features in drivers.groups.items():
-        is_blank = all(np.isnan(own.values[features]).all() for own in drawn)
-        if is_blank and any(len(own.labels) for own in drawn):
+    gaps = {name: _gap(drawn, features) for name, features in drivers.groups.items()}
+    for name, share in gaps.items():
+        if share == 1:
             raise UhiscaleError(
                 f"The driver {name} has no values where {origin(after)} has classes. "
                 "Check that it shows the same place, and check its CRS and nodata."
@@ -198,7 +213,13 @@ def fit_suitability(
         places += _by_zone(drawn[len(targets) :], targets, zones)
     cell = cell_size(after.grid)
     fitted = fit_ensembles([place[2] for place in places], drivers.groups, cell, recipe)
-    return Models([_Entry(*own, fit) for own, fit in zip(places, fitted, strict=True)], recipe)
+    entries = [_Entry(*own, fit) for own, fit in zip(places, fitted, strict=True)]
+    return Models(entries, recipe, gaps)
+
+
+def _gap(drawn: Sequence[Samples], features: Sequence[int]) -> float:
+    blank = sum((own.weights * np.isnan(own.values[features]).all(axis=0)).sum() for own in drawn)
+    return float(blank / (sum(own.weights.sum() for own in drawn) or 1))
 
 
 def _by_zone(

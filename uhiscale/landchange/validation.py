@@ -10,7 +10,7 @@ from uhiscale.kernels.agreement import change_parts
 from uhiscale.kernels.automaton import class_places
 from uhiscale.landchange.automaton import Rule, simulate
 from uhiscale.landchange.covers import Legend, codes_of, cross, legend_for, origin
-from uhiscale.landchange.demand import stated_demand
+from uhiscale.landchange.demand import MOST_YEARS, stated_demand
 from uhiscale.learn.scores import Confusion
 from uhiscale.raster.layer import Band, Category, Derived, Layer, Stack
 from uhiscale.raster.shelf import Shelf
@@ -60,6 +60,7 @@ class Score(NamedTuple):
 
 class Validation(NamedTuple):
     scores: dict[str, Score]
+    warnings: list[str]
 
     def table(self) -> dict[str, list[Any]]:
         scores = self.scores.values()
@@ -96,6 +97,8 @@ def validate(
     The random and neighbourhood rules move as many cells between each two classes as it does,
     and spare the same `protected` cells. The second does so in `years` steps.
     """
+    if not 0 < years <= MOST_YEARS:
+        raise UhiscaleError(f"`years` is from 1 to {MOST_YEARS}, not {years}.")
     layers = [start, observed, simulated]
     crossing = cross(layers)
     codes = sorted({code for index in range(3) for code in crossing.counts(index)})
@@ -109,7 +112,15 @@ def validate(
         demand, rule = stated_demand(flows, codes, codes, steps), Rule(floor, seed=seed)
         run = simulate(unchanged, None, demand, rule, shelf / name, protected, label=name)
         maps[name] = run.cover()
-    return Validation(score_maps(start, observed, maps, legend))
+    warnings = [
+        f"{crossing.mention(index, code)}, and the other maps have none, so each counts as an "
+        "error. Check that they use the same codes; if it is fill, declare it as `nodata`."
+        for index, other in ((1, 2), (2, 1))
+        for code in sorted(
+            crossing.counts(index).keys() - {*crossing.counts(0), *crossing.counts(other)}
+        )
+    ]
+    return Validation(score_maps(start, observed, maps, legend), warnings)
 
 
 def score_maps(

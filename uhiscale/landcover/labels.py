@@ -58,7 +58,7 @@ class Classes:
         return read_training(path, grid, parse, points=True, **settings)
 
     def categories(self, used: Iterable[int]) -> dict[int, Category]:
-        """By label. Whole numbers are their own codes; names are numbered alphabetically."""
+        """By label. Whole numbers are their own codes; names follow alphabetically."""
         if self.names:
             return {n: Category(*pair) for n, pair in enumerate(self.names.items(), 1)}
         texts = {label: self.texts[label - 1] for label in np.unique(list(used)).tolist()}
@@ -67,10 +67,11 @@ class Classes:
                 f"The samples have {len(texts):,} different classes, and the limit is "
                 f"{MOST_CLASSES}. Name the right attribute with `class_field`."
             )
-        if all(_CODE.fullmatch(text) for text in texts.values()):
-            return {label: Category(int(text), text) for label, text in texts.items()}
-        ordered = sorted(texts, key=lambda label: label_key(texts[label]))
-        return {label: Category(code, texts[label]) for code, label in enumerate(ordered, 1)}
+        codes = {label: int(text) for label, text in texts.items() if _CODE.fullmatch(text)}
+        named = sorted(texts.keys() - codes, key=lambda label: label_key(texts[label]))
+        first = max(codes.values(), default=0) + 1
+        codes |= {label: code for code, label in enumerate(named, first)}
+        return {label: Category(code, texts[label]) for label, code in codes.items()}
 
 
 def _outer_folders(path: Path) -> set[str]:

@@ -80,8 +80,15 @@ def write_models(models: Models, results: Results, *, in_detail: bool) -> None:
     regional = regional[:_MOST_CHARTED]
     if not regional:
         return
+    leaders = (
+        f"{max(own.importance, key=own.importance.__getitem__)} for {t.title}"
+        for t, own in regional
+    )
     aucs = (f"{own.skills[recipe.consensus].auc:.2f} for {t.title}" for t, own in regional)
-    results.findings.summary.append(f"On held-out {held}, AUC is {', '.join(aucs)}.")
+    results.findings.summary += [
+        f"The driver that matters most is {', '.join(leaders)}.",
+        f"On held-out {held}, AUC is {', '.join(aucs)}; chance scores 0.5 and a perfect map 1.",
+    ]
     drivers = sorted(
         regional[0][1].importance, key=lambda d: -max(own.importance[d][0] for _, own in regional)
     )[:_MOST_DRIVERS]
@@ -117,8 +124,8 @@ def describe_demand(outlook: Outlook) -> str:
         if net[place]
     )
     return (
-        f"From {outlook.land.year} to {outlook.end}, {moved:,} cells change, "
-        f"{moved / outlook.land.cells.sum():.1%} of the land" + (f": {shifts}." if shifts else ".")
+        f"From {outlook.land.year} to {outlook.end}, {moved / outlook.land.cells.sum():.1%} of the "
+        f"land is forecast to change ({moved:,} cells)" + (f": {shifts}." if shifts else ".")
     )
 
 
@@ -183,14 +190,15 @@ def _write_demand(outlook: Outlook, years: list[int], results: Results) -> None:
 
 def write_validation(scored: Validation, outcomes: Layer, file: str, results: Results) -> None:
     results.maps({file: outcomes}, ["Simulated against observed change"])
+    results.findings.warnings += scored.warnings
     merit = {name: float(own.merit[0]) for name, own in scored.scores.items()}
     if np.isnan(merit[MODEL]):
         results.findings.summary.append("Neither map changes, so there is no figure of merit.")
     else:
         results.findings.summary.append(
-            f"Against the observed map the figure of merit is {merit[MODEL]:.3f}. No change scores "
-            f"0, random allocation {merit[RANDOM]:.3f} and neighbours alone "
-            f"{merit[NEIGHBOURHOOD]:.3f}."
+            f"Of the cells that really changed or were simulated to, {merit[MODEL]:.1%} are right "
+            f"(the figure of merit), against {merit[NEIGHBOURHOOD]:.1%} for neighbours alone, "
+            f"{merit[RANDOM]:.1%} for random allocation and none for no change."
         )
     accuracy = [scored.scores[name].confusion.accuracy for name in (MODEL, NO_CHANGE)]
     note = (

@@ -27,6 +27,9 @@ def land_change(
         list[str] | None,
         Option(metavar="FILE", help="A raster, or a vector file to measure distance to."),
     ] = None,
+    name: Annotated[
+        list[str] | None, Option(metavar="CODE=NAME", help="Of each class, as 1=built.")
+    ] = None,
     demand: Annotated[
         Path | None, Option(metavar="FILE", help="A table of years and classes' areas in km².")
     ] = None,
@@ -61,21 +64,25 @@ def land_change(
     from uhiscale.study.runner import run_planned
     from uhiscale.study.shortcuts import Steps, plan_shortcut, raster_step
 
-    paths = _by_year(covers)
+    paths = _by_number(covers, "year", "2010=cover.tif")
+    paths = {year: str(one_path(path)) for year, path in paths.items()}
     # The first step gives the grid: the map that the forecast starts from.
-    names = {year: f"cover_{year}" for year in sorted(paths, key=lambda own: (own >= to, -own))}
+    years = sorted(paths, key=lambda own: (own >= to, -own))
     steps: Steps = {
-        name: {"do": "raster", "path": str(one_path(paths[y])), "kind": "classes", "nodata": nodata}
-        for y, name in names.items()
+        f"cover_{year}": {"do": "raster", "path": paths[year], "kind": "classes", "nodata": nodata}
+        for year in years
     }
     for path in expand(driver) if driver else ():
+        if any(path.samefile(own) for own in paths.values()):
+            raise UhiscaleError(f"{path} is one of the maps of cover, so it is no --driver.")
         is_vector = path.name.lower().endswith(_VECTOR_SUFFIXES)
         raster_step(steps, path, do="distance" if is_vector else "raster")
     steps["land-change"] = {
         "do": "land-change",
-        "covers": dict(sorted(names.items())),
+        "covers": {year: f"cover_{year}" for year in sorted(years)},
         "to": to,
-        "drivers": list(steps)[len(names) :] or None,
+        "names": _by_number(name, "code", "1=built") if name else None,
+        "drivers": list(steps)[len(years) :] or None,
         "demand": demand and os.path.abspath(demand),
         "protected": protected and os.path.abspath(protected),
         "protected_codes": protected_codes,
@@ -89,12 +96,12 @@ def land_change(
     print_findings(run_planned(planned, Placement(workers=workers), files=files), planned.output)
 
 
-def _by_year(arguments: list[str]) -> dict[int, str]:
-    paths = {}
+def _by_number(arguments: list[str], what: str, example: str) -> dict[int, str]:
+    texts = {}
     for argument in arguments:
-        if not (match := re.fullmatch(r"\s*([0-9]{1,4})\s*=\s*(.+)", argument)):
-            raise UhiscaleError(f"{argument!r} has no year. Write it like 2010=cover.tif.")
-        if int(match[1]) in paths:
-            raise UhiscaleError(f"There are two maps of {match[1]}.")
-        paths[int(match[1])] = match[2]
-    return paths
+        if not (match := re.fullmatch(r"\s*([0-9]{1,8})\s*=\s*(.+)", argument)):
+            raise UhiscaleError(f"{argument!r} has no {what}. Write it like {example}.")
+        if int(match[1]) in texts:
+            raise UhiscaleError(f"The {what} {match[1]} is given twice.")
+        texts[int(match[1])] = match[2]
+    return texts

@@ -9,13 +9,13 @@ from pydantic import Field
 
 from uhiscale.config.settings import InputPath, Length
 from uhiscale.errors import UhiscaleError, choose
-from uhiscale.landchange.covers import Legend, cover_band, place_of
+from uhiscale.landchange.covers import Legend, cover_band, cross, place_of
 from uhiscale.landchange.demand import MOST_YEARS, allowed_transitions
 from uhiscale.landchange.demand_table import Units, Wanted, in_cells, read_demand
 from uhiscale.landchange.ensemble import Method
 from uhiscale.landchange.forecast import MOST_RUNS, RECIPE, Learn, Settings, by_class, forecast
 from uhiscale.landchange.members import Name
-from uhiscale.landchange.outlook import Outlook, look_ahead, split_dates
+from uhiscale.landchange.outlook import Outlook, checked_legend, look_ahead, split_dates
 from uhiscale.landchange.protection import Mask, Protected, masks_of
 from uhiscale.landchange.validation import OUTCOMES, USUAL_YEARS, Outcomes, validate
 from uhiscale.raster.focal import radius_in_cells
@@ -46,6 +46,7 @@ class LandChange(Modelling, Step):
     """Future cover: Markov demand, put in place by ensembles and a cellular automaton."""
 
     do = "land-change"
+    algorithm_version = 2
     cites = (
         "Zhang, Liu and Wen (2021), Chinese Geographical Science 31(4): CA-Markov forecasts.",
         _PONTIUS,
@@ -112,6 +113,8 @@ class LandChange(Modelling, Step):
         steps, outlook = [self.covers[year] for year in past], None
         if all(map(context.is_readable, [*steps, *filter(None, [self.frozen])])):
             outlook = ahead()
+        if self.to in covers and context.is_readable(self.covers[self.to]):
+            checked_legend(cross([covers[self.to]]), 1, self.names)
         legend = outlook.land.legend if outlook else self.legend_ahead(context, steps)
         allowed_transitions(self.forbidden, legend)
         for word in {word for own in (wanted or {}).values() for word in own}:
@@ -128,7 +131,7 @@ class LandChange(Modelling, Step):
         return Plan(
             stored.select([0]),
             [*files, *filter(None, [self.demand])],
-            Findings(summary=[self._method(past)], warnings=outlook.warnings if outlook else []),
+            self._findings(past, outlook),
             work,
             stored.bands,
             _VALUES_PER_CLASS * len(legend) * (1 + self.runs),
@@ -174,6 +177,14 @@ class LandChange(Modelling, Step):
         else:
             places = by_class({word: context.layer(own) for word, own in steps.items()}, legend)
         return {legend[place].code: layer for place, layer in places.items()}
+
+    def _findings(self, past: list[int], outlook: Outlook | None) -> Findings:
+        summary = [self._method(past)]
+        if outlook and outlook.protected:
+            # Some programs mark protected cells with 0, and this shows a mask read the wrong way.
+            share = outlook.land.protected.sum() / outlook.land.cells.sum()
+            summary.append(f"{share:.1%} of the land is protected.")
+        return Findings(summary=summary, warnings=outlook.warnings if outlook else [])
 
     def _method(self, past: list[int]) -> str:
         learn = self._settings.learning(len(past), bool(self.drivers))

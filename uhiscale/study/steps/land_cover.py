@@ -71,6 +71,7 @@ class LandCover(_Segmenting, ReadsFiles, Step):
     """Land cover with any legend, by segment or by cell, with its areas, accuracy and kappa."""
 
     do = "land-cover"
+    algorithm_version = 2
     cites = _CITES
 
     training: InputPath | None = Field(None, description="Labelled points, polygons or a raster.")
@@ -125,9 +126,9 @@ class LandCover(_Segmenting, ReadsFiles, Step):
         made = classify(own, Shelf(results.scratch / "segments"))
         cover = results.store(made.cover, "map")
         results.maps({"": cover}, ["Land cover"])
+        _report_areas(cover, results)
         if made.assessment:
             _report_scores(made.assessment, bool(own.validation), results)
-        _report_areas(cover, results)
         if made.segmentation:
             results.findings.summary.append(_describe(made.segmentation))
         if made.model:
@@ -167,9 +168,12 @@ def _report_areas(cover: Layer, results: Results) -> None:
     }
     colours = [own.colour for own in cover.bands[0].legend]
     results.table("areas", "Area by class", columns, style="bars", colours=colours)
+    largest = sorted(zip(columns["share_percent"], columns["name"], strict=True), reverse=True)
+    shares = ", ".join(
+        f"{share:.0f}% is {'class ' * name.isdigit()}{name}" for share, name in largest[:5] if share
+    )
     results.findings.summary.append(
-        f"{sum(cells) * cell_km2:,.0f} km² are mapped, "
-        f"{sum(cells) / cover.extent.cells:.0%} of the grid."
+        f"Of the {sum(cells) * cell_km2:,.1f} km² mapped, {shares or 'none has a class'}."
     )
 
 

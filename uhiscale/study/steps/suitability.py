@@ -15,7 +15,7 @@ from uhiscale.landchange.suitability import (
     suitability_band,
     targets_in,
 )
-from uhiscale.raster.layer import Layer
+from uhiscale.raster.layer import Category, Layer
 from uhiscale.raster.shelf import Kept, Shelf
 from uhiscale.sources.zones import open_zones
 from uhiscale.study.change_results import MODEL_FILES, write_models
@@ -69,7 +69,7 @@ class Suitability(Modelling, Step):
             checked_zones(zones)
         known = None
         if all(map(context.is_readable, self._maps)):
-            known = self._targets(covers, self.classes)
+            known = self._targets(covers)
             categories = [target.category for target in known]
         else:
             legend = self.legend_ahead(context, self._maps)
@@ -77,7 +77,7 @@ class Suitability(Modelling, Step):
             categories = [legend[place] for place in places or range(len(legend))]
 
         def work(results: Results) -> None:
-            targets = known or self._targets(covers, [str(own.code) for own in categories])
+            targets = known or self._targets(covers, categories)
             drivers = Drivers.of({own: context.layer(own) for own in self.drivers}, context.grid)
             models = fit_suitability(drivers, covers[0], covers[-1], targets, self.recipe, zones)
             titles = [f"Probability: {target.title}" for target in targets][:_MOST_PICTURED]
@@ -99,8 +99,11 @@ class Suitability(Modelling, Step):
             makes=["contrast.tif", *MODEL_FILES],
         )
 
-    def _targets(self, covers: list[Layer], classes: Sequence[str]) -> list[Target]:
+    def _targets(self, covers: list[Layer], planned: Sequence[Category] = ()) -> list[Target]:
+        """Each class that was `planned` before the maps were made keeps its band."""
         crossing = cross(covers)
         legend = checked_legend(crossing, len(covers), self.names)
+        legend = tuple(sorted({own.code: own for own in (*planned, *legend)}.values()))
+        classes = [str(own.code) for own in planned] or self.classes
         wanted, sources = ([place_of(w, legend) for w in own] for own in (classes, self.sources))
-        return targets_in(crossing, legend, list(dict.fromkeys(wanted)), sources)
+        return targets_in(crossing, legend, wanted, sources, bool(planned) and not self.classes)
