@@ -115,6 +115,12 @@ def test_impossible_demand_is_refused_with_its_cause(wanted, message):
         own_demand(land(forbidden=["3 > any", "2 > any"]), wanted, 2030, TREND)
 
 
+def test_a_class_that_shrinks_goes_where_the_trend_sent_it():
+    trend = Trend(np.array([[0.9, 0, 0.1], [0, 1, 0], [0, 0, 1]]), 13)
+    [leg] = own_demand(land(), {2030: {"crops": 4200}}, 2030, trend).legs
+    assert leg.flows.tolist() == [[0, 0, 800], [0, 0, 0], [0, 0, 0]]
+
+
 @pytest.mark.parametrize("cells", [9, 450])
 def test_without_a_trend_even_a_small_demand_is_shared_by_area(cells):
     [leg] = own_demand(land(), {2030: {"built": 1000 + cells}}, 2030).legs

@@ -119,7 +119,7 @@ def test_a_rare_class_of_a_map_yet_to_be_made_stops_no_study(tmp_path, client):
     own["fit"]["names"] = {1: "a", 2: "b", 3: "rare", 4: "absent"}
     report = (uhiscale.run(study(tmp_path, own), client=client) / "report.html").read_text()
     assert "The rare has no model" in report
-    assert "The driver that matters most is height for a" in report
+    assert "B depends most on height" in report
 
 
 def test_maps_that_do_not_differ_forecast_no_change_and_say_so():

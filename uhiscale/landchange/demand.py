@@ -189,7 +189,7 @@ def _opened(
     losses = losses + max(net.sum(), 0) * offers / (offers.sum() or 1)
     gains = gains + max(-net.sum(), 0) * room / (room.sum() or 1)
     known = _changes(flows) > 0
-    is_new = ~known.any(axis=0) | (~known.any(axis=1) & ~rest)[:, np.newaxis]
+    is_new = ~(rest | known.any(axis=0)) | ~(rest | known.any(axis=1))[:, np.newaxis]
     more = np.outer(losses, gains) / (gains.sum() or 1) * land.allowed * is_new
     # A class that is asked for more than it has must still be able to keep some.
     return np.asarray(flows + more - np.diag(np.minimum(more.sum(axis=1), 0.99 * flows.diagonal())))

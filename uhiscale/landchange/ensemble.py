@@ -147,6 +147,11 @@ class Problem(NamedTuple):
     def counts(self) -> list[int]:
         return np.bincount(self.samples.labels, minlength=2).tolist()
 
+    @property
+    def ground_cells(self) -> float:
+        """About how many cells of the map show the target."""
+        return float(self.samples.weights @ self.samples.labels)
+
 
 class Fitted(NamedTuple):
     """Either is None if there was too little to go on."""

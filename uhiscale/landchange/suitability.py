@@ -280,8 +280,7 @@ class _Suitability(Derived):
         self.task_side = CHUNK
         self.parts: list[tuple[Target, Ensemble | float, list[str]]] = []
         for entry, *names in outputs:
-            samples = entry.problem.samples
-            rate = (samples.weights @ samples.labels + 0.5) / (samples.weights.sum() + 1)
+            rate = (entry.problem.ground_cells + 0.5) / (entry.problem.samples.weights.sum() + 1)
             model = entry.fitted.ensemble or float(rate)
             self.parts.append((entry.target, model, [name for name in names if name]))
 

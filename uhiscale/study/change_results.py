@@ -6,10 +6,10 @@ import numpy as np
 
 from uhiscale.landchange.automaton import ChangeProbability
 from uhiscale.landchange.covers import called
-from uhiscale.landchange.ensemble import HISTOGRAM_EDGES, MEMBERS
+from uhiscale.landchange.ensemble import HISTOGRAM_EDGES, MEMBERS, Assessment
 from uhiscale.landchange.forecast import Forecast
 from uhiscale.landchange.outlook import Outlook
-from uhiscale.landchange.suitability import REGION, Models
+from uhiscale.landchange.suitability import REGION, Models, Target
 from uhiscale.landchange.validation import (
     FACTORS,
     MODEL,
@@ -33,7 +33,7 @@ FORECAST_FILES = (
     *MODEL_FILES,
     *VALIDATION_FILES,
 )
-_MOST_CHARTED, _MOST_DRIVERS = 6, 20
+_MOST_CHARTED, _MOST_TOLD, _MOST_DRIVERS = 6, 3, 20
 
 
 class Course(NamedTuple):
@@ -76,19 +76,11 @@ def write_models(models: Models, results: Results, *, in_detail: bool) -> None:
         note += " Neighbouring cells are alike, so a random split overstates skill."
     results.table("skill", f"AUC on held-out {held}", {**skill, **columns}, note=note)
 
-    regional = [(entry.target, own) for entry, own in assessed if entry.zone is REGION]
-    regional = regional[:_MOST_CHARTED]
+    assessed.sort(key=lambda pair: -pair[0].problem.ground_cells)
+    regional = [(e.target, own) for e, own in assessed if e.zone is REGION][:_MOST_CHARTED]
     if not regional:
         return
-    leaders = (
-        f"{max(own.importance, key=own.importance.__getitem__)} for {t.title}"
-        for t, own in regional
-    )
-    aucs = (f"{own.skills[recipe.consensus].auc:.2f} for {t.title}" for t, own in regional)
-    results.findings.summary += [
-        f"The driver that matters most is {', '.join(leaders)}.",
-        f"On held-out {held}, AUC is {', '.join(aucs)}; chance scores 0.5 and a perfect map 1.",
-    ]
+    results.findings.summary += _describe_models(regional, recipe.consensus, held)
     drivers = sorted(
         regional[0][1].importance, key=lambda d: -max(own.importance[d][0] for _, own in regional)
     )[:_MOST_DRIVERS]
@@ -112,6 +104,20 @@ def write_models(models: Models, results: Results, *, in_detail: bool) -> None:
             Chart(title, "histogram", edges, series, "share of held-out ground", "probability")
         )
     results.charts(*charts)
+
+
+def _describe_models(
+    regional: list[tuple[Target, Assessment]], consensus: str, held: str
+) -> list[str]:
+    leads = "; ".join(
+        f"{target.title} depends most on {max(own.importance, key=own.importance.__getitem__)}"
+        for target, own in regional[:_MOST_TOLD]
+    )
+    aucs = ", ".join(f"{own.skills[consensus].auc:.2f} for {t.title}" for t, own in regional)
+    return [
+        f"{leads[0].upper()}{leads[1:]}.",
+        f"On held-out {held}, AUC is {aucs}; chance scores 0.5 and a perfect map 1.",
+    ]
 
 
 def describe_demand(outlook: Outlook) -> str:
