@@ -9,7 +9,9 @@ from tests.support import NORTH, WEST, array, grid, vector
 from uhiscale.config.heat import EditSettings
 from uhiscale.heat.ground import Ground
 from uhiscale.heat.predictors import Predictors
+from uhiscale.landchange.covers import cover_band
 from uhiscale.raster.arrays import ArrayLayer
+from uhiscale.raster.layer import Category, Stack
 
 NAMES = {1: "built", 2: "grass", 3: "trees", 4: "water"}
 WARMING = np.array([0, 12, 5, 1, -2.0])
@@ -180,6 +182,8 @@ def test_lazy_layers_give_lazy_maps_with_the_same_values(temperature, codes, mod
         ({"add": {"tress": 20}}, "Did you mean 'trees'"),
         ({"add": {"trees": 200}}, "less than or equal to 100"),
         ({"becomes": {"trees": 60, "grass": 60}}, "120 %"),
+        ({"add": "trees"}, "percentages by class"),
+        ("trees", "An edit is a dict"),
         ({"set": {"roads": 0}}, "no layer 'roads'"),
         ({"only": "north", "becomes": 3}, "needs `where`"),
     ],
@@ -189,6 +193,92 @@ def test_a_bad_edit_is_named(model, edit, message):
         model.scenario(edit)
 
 
+def test_bad_arguments_are_named(model, temperature):
+    with pytest.raises(ValueError, match="repeats"):
+        model.compare(0)
+    with pytest.raises(ValueError, match="layers by name"):
+        uhiscale.heat_model(temperature, layers=temperature)
+
+
 def test_a_class_that_the_model_never_saw_is_refused(model, codes):
     with pytest.raises(ValueError, match=r"code 5 in [\d,]+ cells"):
         model.scenario(cover=as_cover(codes + 1))
+
+
+def test_trees_warm_nothing_though_districts_differ_for_other_reasons(temperature, codes, tmp_path):
+    weather = 40 * ndimage.gaussian_filter(np.random.default_rng(3).normal(size=(SIDE, SIDE)), 5)
+    model = uhiscale.heat_model(
+        temperature + weather, as_cover(codes), names=NAMES, trees=15, cells=5000
+    )
+    edit = {"where": box(tmp_path, 30, 30, 60, 60), "becomes": "trees"}
+    beyond = model.scenario(edit).maps.change.values[30:60, 65:75]
+    assert np.abs(np.diff(beyond, axis=0)).max() < 0.05
+
+
+def shares_after(shares, **edit):
+    layers = {name: ArrayLayer(array([own]), classes=False) for name, own in shares.items()}
+    ground = Ground.of(next(iter(layers.values())).grid, None, layers, {}, {})
+    edits = [EditSettings(**edit).on(ground.grid, None)[0]]
+    return Predictors(()).features(ground, edits).read()[:, 0]
+
+
+@pytest.mark.parametrize(
+    ("add", "expected"),
+    [
+        ({"trees": 20, "grass": -20}, [[0.2, 0.2], [0.8, 0.6], [0, 0.2]]),
+        ({"grass": -20, "trees": 20}, [[0.2, 0.2], [0.8, 0.6], [0, 0.2]]),
+        ({"trees": 20, "grass": 20}, [[0, 0.1], [1, 0.9], [0, 0]]),
+    ],
+)
+def test_several_shares_move_at_once(add, expected):
+    shares = {"trees": [0, 0], "grass": [1, 0.8], "roofs": [0, 0.2]}
+    np.testing.assert_allclose(shares_after(shares, add=add), expected, atol=1e-6)
+
+
+def test_no_trees_grow_on_a_share_of_water_or_in_a_gap():
+    shares = {"trees": [0, 0, 0.5], "Water": [1, 0, np.nan]}
+    np.testing.assert_allclose(
+        shares_after(shares, add={"trees": 20}), [[0, 0.2, np.nan], [1, 0, np.nan]], atol=1e-6
+    )
+    with pytest.raises(ValueError, match="adds up to 1 %"):
+        shares_after(shares, becomes={"trees": 0.6, "water": 0.4})
+
+
+def test_one_park_in_a_large_map_is_known_to_be_in_percent():
+    values = np.zeros((500, 500))
+    values[:5, :5] = 80
+    ground = Ground.of(grid(500, 500), None, {"trees": ArrayLayer(array(values))}, {}, {})
+    assert ground.shares["trees"].read().max() == pytest.approx(0.8)
+
+
+def test_a_cover_of_part_of_the_map(temperature, codes):
+    whole = uhiscale.align(as_cover(codes), temperature)
+    model = uhiscale.heat_model(temperature, whole[:, :60], model="linear", cells=2000)
+    future = model.forecast(whole, 2030)
+    assert (future.maps.change[:, :60] == 0).all()
+    areas = future.levels.set_index("period").area_km2
+    np.testing.assert_array_equal(areas["2030"], areas["observed"])
+
+
+def test_shares_of_a_small_part_still_give_the_whole_sample(temperature, codes):
+    built = array((codes == 1).reshape(SIDE, 3, SIDE, 3).mean(axis=(1, 3)))[-20:, -20:]
+    model = uhiscale.heat_model(temperature, shares={"built": built}, model="linear", cells=300)
+    assert 240 < len(model._brief.observe().celsius) < 360
+
+
+def test_a_metric_that_a_class_lacks_leaves_no_hole(temperature, codes):
+    model = uhiscale.heat_model(
+        temperature, as_cover(codes), grid="150m", metrics=["AREA_MN", "PLAND"], trees=5
+    )
+    assert model.maps.predicted.notnull().all()
+
+
+def test_layers_are_set_by_name_in_every_part_of_a_district(tmp_path):
+    use = Stack([ArrayLayer(array([[7.0, 9, 9]]))], [cover_band("use", (Category(7, "park"),))])
+    cover, roads = ArrayLayer(as_cover(np.array([[1, 2, 2]]), 30)), ArrayLayer(array([[5.5] * 3]))
+    ground = Ground.of(grid(1, 3), cover, {}, {"roads": roads, "use": use}, {1: "roads"})
+    cells = [shapely.box(WEST + 30 * n, NORTH - 30, WEST + 30 * n + 30, NORTH) for n in range(3)]
+    plan = vector(tmp_path / "plan.gpkg", cells, name=["Docks", "Hill", "Docks"])
+    edit = EditSettings(where=plan, only="docks", set={"roads": 0, "use": "Park"})
+    after = Predictors(()).features(ground, [edit.on(ground.grid, None)[0]]).read()[:, 0]
+    assert after.tolist() == [[1, 0, 0], [0, 1, 1], [0, 5.5, 0], [1, 0, 1], [0, 1, 0]]

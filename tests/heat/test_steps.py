@@ -1,10 +1,13 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 import yaml
 
 import uhiscale
-from tests.support import cli, read, study
+from tests.support import cli, read, study, vector
 from uhiscale.study.templates import template
 
 
@@ -26,6 +29,49 @@ def test_the_perth_study(town, tmp_path, client):
     assert np.isnan(observed).any()
     assert np.isfinite(predicted).all()
     np.testing.assert_array_equal(residual, observed - predicted)
+
+
+def test_a_small_park_is_reported_where_it_is_felt(town, tmp_path, client):
+    steps = steps_of("city", town)
+    steps = {name: steps[name] for name in ("scenes", "cover_2019", "lst", "model", "planting")}
+    steps["model"] |= {"model": "linear", "cells": 2000, "neighbourhoods": [90]}
+    cover = uhiscale.open_raster(town / "cover_2019.tif")
+    row, column = np.argwhere(cover.values == 1)[2000]
+    park = shapely.Point(cover.x[column], cover.y[row]).buffer(60)
+    where = vector(tmp_path / "park.gpkg", [park], crs=cover.odc.crs.to_wkt())
+
+    def headline(becomes):
+        steps["planting"]["edits"] = {"where": str(where), "becomes": becomes}
+        output = uhiscale.run(study(tmp_path, steps), client=client)
+        return (output / "report.html").read_text(), (output / "model.tif").stat().st_mtime_ns
+
+    (woods, written), (lake, kept) = headline("Woodland"), headline("water")
+    assert re.search(r"The scenario cools \d+\.\d ha by \d\.\d °C", woods)
+    assert (woods != lake, kept) == (True, written)
+
+
+def test_a_forecast_of_an_observed_year_learns_from_the_year_it_starts_in(town, tmp_path, client):
+    steps = steps_of("city", town)
+    steps = {name: steps[name] for name in ("cover_2012", "cover_2019", "model", "heat_2030")}
+    steps = {
+        "scenes": {"do": "landsat", "paths": [f"{town}/past_scenes", f"{town}/scenes"]},
+        "lst": {"do": "lst", "scenes": "scenes", "by": "year"},
+        "cover_2030": {
+            "do": "land-change",
+            "covers": {2005: "cover_2019", 2012: "cover_2012"},
+            "to": 2019,
+            "members": ["glm"],
+        },
+        **steps,
+    }
+    steps["model"] |= {"cover": "cover_2012", "model": "linear", "cells": 2000}
+    with pytest.raises(ValueError, match="`period: 2012`"):
+        uhiscale.run(study(tmp_path, steps), client=client)
+    steps["model"]["period"] = 2012
+    levels = pd.read_csv(
+        uhiscale.run(study(tmp_path, steps), client=client) / "heat_2030/levels.csv"
+    )
+    assert levels.period.unique().tolist() == ["2012", "2018", "2019 observed", "2019"]
 
 
 def test_the_meihekou_study(town, tmp_path, client):
@@ -57,6 +103,7 @@ def test_the_meihekou_study(town, tmp_path, client):
         ("model", {"layers": ["lst"]}, "cannot be a predictor"),
         ("model", {"grid": "2km", "window": "1km"}, "a `grid` or a `window`"),
         ("model", {"cover": "sealed"}, "not land cover"),
+        ("model", {"cover": None, "shares": ["elevation"]}, "no share of the ground"),
         ("planting", {"model": "lst"}, "must be a `heat-model` step"),
         ("planting", {"edits": {"add": {"forest": 5}}}, "no class 'forest'"),
         ("heat_2030", {"cover": "cover_2019"}, "must be a `land-change` step"),
@@ -64,6 +111,7 @@ def test_the_meihekou_study(town, tmp_path, client):
 )
 def test_a_fault_is_named_before_any_work(town, tmp_path, step, settings, message):
     steps = steps_of("city", town)
+    steps["elevation"] = steps_of("perth", town)["elevation"]
     steps[step] |= settings
     with pytest.raises(ValueError, match=message):
         uhiscale.run(study(tmp_path, steps))

@@ -11,10 +11,9 @@ from uhiscale.api.landscape import zones_on
 from uhiscale.api.layers import Layers, as_a_step_gives_it, is_lazy
 from uhiscale.api.reading import listed
 from uhiscale.config.documents import validated
-from uhiscale.config.heat import EditSettings, Fitting
-from uhiscale.errors import choose
+from uhiscale.config.heat import Comparing, EditSettings, Fitting
+from uhiscale.errors import UhiscaleError, choose
 from uhiscale.heat.brief import Brief, periods_of
-from uhiscale.heat.comparison import compare_models
 from uhiscale.heat.model import HeatModel, Predicted
 from uhiscale.heat.outcomes import change_table, changed_temperature, graded
 from uhiscale.landscape.cover import as_cover
@@ -55,7 +54,7 @@ class HeatResult:
         zone_field: str | None = None,
     ) -> HeatChange:
         """The effect of edits, of another cover in the same codes, or of other layers by name."""
-        change = self._change(cover, replace or {}, edits)
+        change = self._change(cover, _by_name(replace), edits)
         return self._outcome(
             change, changed_temperature(self._brief.observed, change), zones, zone_field
         )
@@ -93,16 +92,16 @@ class HeatResult:
         seed: int = 0,
     ) -> pd.DataFrame:
         """The errors of MC-RFR, a plain forest and linear regression, pooled over the repeats."""
-        brief, protocols = self._brief, [choose(protocol, ("blocks", "paper"), "protocol")]
-        drivers = brief.recipe.predictors.drivers(brief.ground)
-        return pd.DataFrame(
-            compare_models(brief.observe(cells), drivers, protocols, repeats, trees, seed).scores
-        )
+        given = {"repeats": repeats, "trees": trees, "cells": cells, "protocols": protocol}
+        chosen = validated(Comparing, given | {"seed": seed})
+        return pd.DataFrame(chosen.compare(self._brief, chosen.protocols).scores)
 
     def _change(
         self, cover: xr.DataArray | None, others: Layers, edits: Any, runs: Layer | None = None
     ) -> Layer:
         given = [edits] if isinstance(edits, Mapping) else listed(edits)
+        if not all(isinstance(own, Mapping) for own in given):
+            raise UhiscaleError("An edit is a dict, like {'add': {'trees': 20}}.")
         placed = [validated(EditSettings, own).on(self._brief.grid, None)[0] for own in given]
         change = self._brief.change(
             HeatModel.from_one(self.model), _cover(cover), _named(others), placed, runs
@@ -133,23 +132,21 @@ def heat_model(
     **settings: Any,
 ) -> HeatResult:
     """Explain temperature by the ground, on its grid. The settings are the `heat-model` step's."""
-    chosen, layers = validated(Fitting, settings), layers or {}
+    chosen, shares, layers = validated(Fitting, settings), _by_name(shares), _by_name(layers)
     celsius = in_celsius(ArrayLayer(temperature, classes=False), "The temperature", units)
     brief = Brief(
         celsius.grid,
         *periods_of(celsius, chosen.period),
         _cover(cover),
-        {name: ArrayLayer(own, classes=False) for name, own in (shares or {}).items()},
+        {name: ArrayLayer(own, classes=False) for name, own in shares.items()},
         _named(layers),
         strata and choose(strata, layers, "layer"),
         chosen.names,
         chosen.recipe,
     )
     chosen.recipe.predictors.checked_grid(brief.cover, brief.grid)
-    fit, lazy = (
-        brief.fit()[0],
-        is_lazy({"": temperature if cover is None else cover, **(shares or {}), **layers}),
-    )
+    fit, _ = brief.fit()
+    lazy = is_lazy({"": temperature if cover is None else cover, **shares, **layers})
     maps = to_dataset(Predicted(brief.features, fit.fitted), lazy=lazy)
     importance = pd.DataFrame(fit.importance).set_index("driver")
     return HeatResult(
@@ -169,6 +166,12 @@ def _cover(cover: xr.DataArray | None) -> Layer | None:
         return None
     layer = ArrayLayer(cover)
     return as_cover(layer, "The cover", layer.extent)
+
+
+def _by_name(layers: Layers | None) -> Layers:
+    if not isinstance(layers, Mapping | None):
+        raise UhiscaleError("Give layers by name, like {'trees': trees}.")
+    return layers or {}
 
 
 def _named(layers: Layers) -> dict[str, Layer]:

@@ -1,6 +1,7 @@
 """Heat models and edits, as steps and Python functions take them."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -11,7 +12,8 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from uhiscale.config.settings import InputPath, Length, LengthOrNone, Settings
 from uhiscale.errors import UhiscaleError, choose
-from uhiscale.heat.brief import Recipe
+from uhiscale.heat.brief import Brief, Recipe
+from uhiscale.heat.comparison import Comparison, compare_models
 from uhiscale.heat.edits import Edit
 from uhiscale.heat.predictors import NEIGHBOURHOODS_M, PAPER_METRICS, Predictors
 from uhiscale.heat.sampling import FEWEST_CELLS
@@ -59,10 +61,28 @@ class Fitting(Settings):
         return Recipe(predictors, regressor, self.cells, self.block, self.gap, *rest)
 
 
+class Comparing(Settings):
+    repeats: int = Field(50, ge=1, le=1000, description="Of the split.")
+    trees: int = Field(500, ge=1, le=MOST_TREES, description="In each forest.")
+    cells: int = Field(2000, ge=FEWEST_CELLS, le=100_000, description="The most to sample.")
+    protocols: list[Protocol] = Field(
+        ["blocks"], description="The paper's tests on 30 random cells."
+    )
+    seed: int = Field(0, ge=0, lt=2**32, description="For the splits and the trees.")
+
+    def compare(self, brief: Brief, protocols: Sequence[str]) -> Comparison:
+        seen, drivers = brief.observe(self.cells), brief.recipe.predictors.drivers(brief.ground)
+        return compare_models(seen, drivers, protocols, self.repeats, self.trees, self.seed)
+
+
 def _percentages(given: Any) -> Any:
     if not isinstance(given, Mapping):
-        return {str(given): 100}
+        raise UhiscaleError(f"Give percentages by class, like {{trees: 20}}, not {given!r}.")
     return {str(name): str(own).strip().removesuffix("%") for name, own in given.items()}
+
+
+def _class_or_percentages(given: Any) -> Any:
+    return _percentages({given: 100} if isinstance(given, str | int) else given)
 
 
 Points = Annotated[float, Field(ge=-100, le=100)]
@@ -74,14 +94,16 @@ class EditSettings(Settings):
     only: list[str] = Field([], description="The names of those to edit. By default, all.")
     zone_field: str | None = Field(None, description="The attribute that names them.")
     zone_layer: str | None = Field(None, description="The layer of a file that has several.")
-    becomes: Annotated[dict[str, Share], BeforeValidator(_percentages)] = Field(
+    becomes: Annotated[dict[str, Share], BeforeValidator(_class_or_percentages)] = Field(
         {}, description="A class, or percentages like `{grass: 60, trees: 40}`."
     )
     add: Annotated[dict[str, Points], BeforeValidator(_percentages)] = Field(
         {}, description="Percentage points, like `{trees: 20}`. They may be negative."
     )
     instead_of: list[str] = Field([], description="What gives way. By default, all but water.")
-    set: dict[str, float] = Field({}, description="New values of other layers, like `{roads: 0}`.")
+    set: dict[str, Annotated[float | str, Field(union_mode="left_to_right")]] = Field(
+        {}, description="New values or classes of other layers, like `{roads: 0}`."
+    )
 
     @model_validator(mode="after")
     def _does_one_thing(self) -> Self:
@@ -100,11 +122,12 @@ class EditSettings(Settings):
             return Edit(None, becomes, add, self.instead_of, self.set), []
         file = VectorFile(self.where, self.zone_layer, crs, "`zone_layer`")
         names, shapes = named_shapes(file, self.zone_field)
-        texts = names.astype(str)
-        chosen = [
-            choose(own, texts.tolist(), f"polygon in {file.path.name} named") for own in self.only
-        ]
-        shapes = shapes[np.isin(texts, chosen or texts)]
+        if self.only:
+            # A district that comes in several features is edited in all of them.
+            plain = [re.sub(r" #\d+$", "", own) for own in names.astype(str)]
+            known = dict.fromkeys([*plain, *names.astype(str).tolist()])
+            chosen = [choose(own, known, f"polygon in {file.path.name} named") for own in self.only]
+            shapes = shapes[np.isin(plain, chosen) | np.isin(names.astype(str), chosen)]
         parts = simple_parts(in_cells(shapes, file.crs, grid), POLYGONS)[0]
         if not shapely.intersects(parts, shapely.box(0, 0, grid.width, grid.height)).any():
             raise UhiscaleError(f"{file.path} has no such polygon on the grid ({describe(grid)}).")

@@ -73,6 +73,8 @@ class Brief:
             self.observed,
             self.features,
             strata,
+            needed=self.ground.essential,
+            essential=recipe.predictors.essential(self.ground),
             cells=cells or recipe.cells,
             block_m=recipe.block_m,
             gap_m=recipe.gap_m,
@@ -83,16 +85,18 @@ class Brief:
         recipe, seen = self.recipe, self.observe()
         job = Job(seen, recipe.regressor, recipe.predictors.drivers(self.ground), recipe.seed)
         names = [band.name for band in self.features.bands]
-        return fit_heat(job, names, recipe.level, as_in_paper=recipe.as_in_paper), seen
+        essential = recipe.predictors.essential(self.ground)
+        return fit_heat(job, names, essential, recipe.level, as_in_paper=recipe.as_in_paper), seen
 
     def alternative(
         self, cover: Layer | None, others: Layers, edits: Sequence[Edit]
     ) -> tuple[Layer, Layer]:
         """The features before and after. Those of neighbourhoods are derived anew."""
-        before, after = self.ground.beside(cover, others)
-        return self.recipe.predictors.features(before), self.recipe.predictors.features(
-            after, edits
+        (before, after), features = (
+            self.ground.beside(cover, others),
+            self.recipe.predictors.features,
         )
+        return features(before), features(after, edits)
 
     def change(
         self,
@@ -108,9 +112,11 @@ class Brief:
             if runs
             else []
         )
-        return align(
-            Change(*self.alternative(cover, others, edits), fitted, varied), self.grid, "nearest"
-        )
+        has_trend = self.recipe.regressor.kind == "trend-forest"
+        drivers = self.recipe.predictors.drivers(self.ground) if has_trend else []
+        wide = [feature for own in drivers for feature in own.wide_features]
+        change = Change(*self.alternative(cover, others, edits), fitted, varied, wide)
+        return align(change, self.grid, "nearest")
 
 
 def periods_of(temperature: Layer, period: str | None) -> tuple[Layer, int]:

@@ -11,7 +11,7 @@ from uhiscale.errors import UhiscaleError, choose
 from uhiscale.heat.ground import Ground
 from uhiscale.landchange.covers import place_of
 from uhiscale.raster.blockwise import Blockwise
-from uhiscale.raster.layer import Band, Derived, Layer, Stack
+from uhiscale.raster.layer import Band, Category, Derived, Layer, Stack
 from uhiscale.raster.windows import Window
 from uhiscale.sources.burning import covered_totals
 from uhiscale.sources.feature_index import meets
@@ -27,7 +27,7 @@ class Edit(NamedTuple):
     add: Mapping[str, float]
     # The classes that give way, or gain what is taken away. By default, all others but water.
     give_way: Sequence[str]
-    values: Mapping[str, float]
+    values: Mapping[str, float | str]
 
 
 class _Step(NamedTuple):
@@ -59,38 +59,43 @@ def edited_cover(cover: Layer, edits: Sequence[Edit]) -> Layer:
 
 
 def _step(edit: Edit, bands: Sequence[Band], ground: Ground) -> _Step:
-    def share(word: str) -> int:
-        names = list(ground.shares)
-        return (
-            place_of(word, ground.legend)
-            if ground.cover
-            else names.index(choose(word, names, "share"))
-        )
+    legend = ground.legend or tuple(Category(*own) for own in enumerate(ground.shares))
 
-    count, places = len(ground.shares or ground.legend), {b.name: n for n, b in enumerate(bands)}
-    values = dict.fromkeys(range(count), 0.0) if edit.becomes else {}
+    def share(word: str) -> int:
+        if ground.cover:
+            return place_of(word, legend)
+        return list(ground.shares).index(choose(word, ground.shares, "share"))
+
+    values = dict.fromkeys(range(len(legend)), 0.0) if edit.becomes else {}
     values |= {share(word): own for word, own in edit.becomes.items()}
-    if (total := sum(values.values())) > 1.001 or (edit.becomes and ground.cover and total < 0.999):
+    total = sum(values.values())
+    # Shares may leave ground over. But 1 % in all was meant as fractions.
+    if total > 1.001 or 0 < total < 0.0101 or (edit.becomes and ground.cover and total < 0.999):
         raise UhiscaleError(f"What the ground `becomes` adds up to {100 * total:g} %, not 100.")
+    others = {band.name: n for n, band in enumerate(bands) if n >= len(legend)}
     for word, value in edit.values.items():
-        name = choose(word, dict.fromkeys([*ground.layers, *list(places)[count:]]), "layer")
-        if legend := name in ground.layers and ground.layers[name].bands[0].legend:
-            chosen = legend[place_of(f"{value:g}", legend)]
-            values |= {places[f"{name} share {own.code}"]: float(own == chosen) for own in legend}
-        else:
-            values[places[choose(name, list(places)[count:], "band")]] = value
+        values |= _layer_values(word, value, others, ground)
     add = {share(word): points for word, points in edit.add.items()}
-    water = (
-        [share(str(code)) for code in water_codes(ground.cover.bands[0])] if ground.cover else []
-    )
+    water = water_codes(Band("", legend=legend))
+    dry = [n for n, own in enumerate(legend) if own.code not in water]
     # The place after the shares stands for the ground that none of them covers.
-    givers = list(map(share, edit.give_way)) or [
-        n for n in range(count + bool(ground.shares)) if n not in water
-    ]
-    givers = [own for own in givers if own not in add]
-    if add and not givers:
+    givers = list(map(share, edit.give_way)) or dry + [len(legend)] * bool(ground.shares)
+    givers = sorted(set(givers) - set(add))
+    if not givers and abs(sum(add.values())) > 1e-6:
         raise UhiscaleError("No class is left to give way. Name one in `instead_of`.")
     return _Step(values, add, givers)
+
+
+def _layer_values(
+    word: str, value: float | str, places: Mapping[str, int], ground: Ground
+) -> dict[int, float]:
+    name = choose(word, dict.fromkeys([*ground.layers, *places]), "layer")
+    if legend := name in ground.layers and ground.layers[name].bands[0].legend:
+        chosen = legend[place_of(value, legend)]
+        return {places[f"{name} share {own.code}"]: float(own == chosen) for own in legend}
+    if isinstance(value, str) or not np.isfinite(value):
+        raise UhiscaleError(f"{name} is a quantity, so `set` it to a number, not {value!r}.")
+    return {places[choose(name, places, "band")]: value}
 
 
 class _EditedShares(Derived):
@@ -107,21 +112,34 @@ class _EditedShares(Derived):
             cells, part = out[:, inside], covered[inside]
             for place, value in step.values.items():
                 cells[place] += part * (value - cells[place])
-            for place, points in step.add.items():
-                _move(cells[: self.shares], place, step.givers, points * part)
+            if step.add:
+                _move(cells[: self.shares], step, part)
             out[:, inside] = cells
 
 
-def _move(shares: np.ndarray, place: int, givers: list[int], points: np.ndarray) -> None:
-    """As far as there is ground to take, and in proportion to what each giver has."""
+def _move(shares: np.ndarray, step: _Step, covered: np.ndarray) -> None:
+    """What one share loses goes first to those that gain. The givers settle the rest.
+
+    They do so as far as there is ground to take, and in proportion to what each has.
+    """
     parts = np.vstack([shares, np.maximum(1 - shares.sum(axis=0), 0)])
-    total = parts[givers].sum(axis=0)
-    moved = np.clip(points, -parts[place], total)
-    parts[givers] -= moved * np.where(
-        total > 0, parts[givers] / np.where(total > 0, total, 1), 1 / len(givers)
-    )
-    parts[place] += moved
+    places, points = list(step.add), np.outer(list(step.add.values()), covered)
+    gains, losses = np.maximum(points, 0), np.clip(-points, 0, parts[places])
+    wanted, freed, spare = gains.sum(axis=0), losses.sum(axis=0), parts[step.givers].sum(axis=0)
+    gained = np.minimum(wanted, freed + spare)
+    if not step.givers:
+        losses *= _ratio(gained, freed, 0)
+    parts[places] += gains * _ratio(gained, wanted, 0) - losses
+    if step.givers:
+        portions = _ratio(parts[step.givers], spare, 1 / len(step.givers))
+        parts[step.givers] -= (gained - freed) * portions
     shares[...] = parts[:-1]
+
+
+def _ratio(part: np.ndarray, whole: np.ndarray, otherwise: float) -> np.ndarray:
+    return np.asarray(
+        np.divide(part, whole, out=np.full(part.shape, otherwise, float), where=whole > 0)
+    )
 
 
 class _EditedCover(Derived):

@@ -56,7 +56,9 @@ class _Tested(NamedTuple):
     shuffled: np.ndarray
 
 
-def fit_heat(job: Job, names: Sequence[str], level: float, *, as_in_paper: bool) -> Fit:
+def fit_heat(
+    job: Job, names: Sequence[str], essential: tuple[int, ...], level: float, *, as_in_paper: bool
+) -> Fit:
     seen, weights = job.seen, job.seen.samples.weights
     folds = seen.blocks.folds(FOLDS, job.seed)
     splits = [(seen.training_for(folds == own), folds == own) for own in range(FOLDS)]
@@ -95,7 +97,7 @@ def fit_heat(job: Job, names: Sequence[str], level: float, *, as_in_paper: bool)
     for _, held in splits:
         low, high = intervals(~held).around(pooled[0, held])
         inside[held] = (low <= seen.celsius[held]) & (seen.celsius[held] <= high)
-    model = Model(regression, tuple(names), essential=(0,))
+    model = Model(regression, tuple(names), essential=essential)
     fitted = HeatModel(model, intervals(folds >= 0), Domain.fit(seen.samples.values))
     shuffled = np.average([own.shuffled for own in tested[:FOLDS]], 0, np.bincount(folds, weights))
     importance = _importance(job.drivers, shuffled, scores[0]["rmse"], unseen)

@@ -9,10 +9,11 @@ from odc.geo.geobox import GeoBox
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.landchange.covers import Legend, codes_of, cover_band, legend_for
 from uhiscale.raster.align import align
-from uhiscale.raster.classes import count_classes, sample_values
+from uhiscale.raster.classes import count_classes
 from uhiscale.raster.grid import overlap_of, to_cells
 from uhiscale.raster.layer import Band, Derived, Layer, Mosaic, Stack
 from uhiscale.raster.windows import Window
+from uhiscale.raster.zonal import zonal_statistics
 
 Layers = Mapping[str, Layer]
 
@@ -56,8 +57,15 @@ class Ground:
     def legend(self) -> Legend:
         return self.cover.bands[0].legend if self.cover else ()
 
+    @property
+    def essential(self) -> list[Layer]:
+        """Where one of these is missing, nothing is learnt or predicted."""
+        if self.cover:
+            return [self.cover]
+        return list(self.shares.values()) or [next(iter(self.layers.values())).select([0])]
+
     def beside(self, cover: Layer | None, others: Layers) -> tuple["Ground", "Ground"]:
-        """This ground, and the same with other layers wherever those have values."""
+        """This ground, and the same with other layers wherever both have values."""
         if cover and not self.cover:
             raise UhiscaleError("The model has no `cover`. Name the layers to `replace`.")
         names = [*self.shares, *self.layers]
@@ -98,7 +106,19 @@ class Ground:
         new = Stack([new], old.bands)
         if _cell_area(new, self.grid) > 1.01 * _cell_area(old, self.grid):
             old = align(old, _extended(new.grid, self.grid))
-        return old, Mosaic([align(new, old.grid), old])
+        # Nor is it change when the new layer fills a gap.
+        return old, Mosaic([Masked(align(new, old.grid), old.select([0])), old])
+
+
+class Masked(Derived):
+    """A layer where every band of another has a value, or by default every band of its own."""
+
+    def __init__(self, layer: Layer, by: Layer | None = None) -> None:
+        super().__init__(Stack([layer, by]) if by else layer, layer.bands)
+        self.first = len(layer.bands) if by else 0
+
+    def _derive(self, values: np.ndarray, read: Window, window: Window, out: np.ndarray) -> None:
+        out[...] = np.where(np.isnan(values[self.first :]).any(axis=0), np.nan, values[: len(out)])
 
 
 class _Share(Derived):
@@ -109,15 +129,17 @@ class _Share(Derived):
             raise UhiscaleError(
                 f"{name} has several bands, and a share has one. Pick it with `calculate`."
             )
-        within = overlap_of(source.grid, near, name)
-        values = sample_values(source, within)
-        if values.size and not (values.min() > -0.01 and values.max() < 100.01):
+        # Every cell is read: a plan may show one park, and be empty all around it.
+        within = source.grid[overlap_of(source.grid, near, name).slices()]
+        found = zonal_statistics(align(source, within), label="check shares")
+        low, high = found.min[0, 0], found.max[0, 0]
+        if low < -0.01 or high > 100.01:
             raise UhiscaleError(
-                f"{name} runs from {values.min():g} to {values.max():g}, so it is no share of the "
-                "ground. Declare its `nodata`, or list it under `layers`."
+                f"{name} runs from {low:g} to {high:g}, so it is no share of the ground. "
+                "Declare its `nodata`, or list it under `layers`."
             )
         super().__init__(source, [Band(name, "1")])
-        is_percent = source.bands[0].units == "%" or values.max(initial=0) > 1.01
+        is_percent = source.bands[0].units == "%" or high > 1.01
         self.whole = np.float32(100 if is_percent else 1)
 
     def _derive(self, values: np.ndarray, read: Window, window: Window, out: np.ndarray) -> None:

@@ -28,6 +28,18 @@ class HeatModel:
     intervals: Intervals
     domain: Domain
 
+    def predict_changed(self, old: np.ndarray, new: np.ndarray, wide: list[int]) -> np.ndarray:
+        """For `new` values (feature, cell), of which only the trend sees the `wide` features.
+
+        A forest recognises districts by those. Shown new ones, it would answer with another
+        district's oddities, and planting trees would warm streets half a kilometre away.
+        """
+        if not wide:
+            return self.model.predict(new)
+        near, trend = new.copy(), self.model.estimator.trend
+        near[wide] = old[wide]
+        return np.asarray(self.model.predict(near) + (trend(new) - trend(near)))
+
     def as_one(self) -> Model:
         """For saving."""
         parts = {"intervals": self.intervals, "domain": self.domain}
@@ -66,11 +78,11 @@ class Change(Layer):
     """
 
     def __init__(
-        self, before: Layer, after: Layer, fitted: HeatModel, runs: Sequence[Layer] = ()
+        self, before: Layer, after: Layer, fitted: HeatModel, runs: Sequence[Layer], wide: list[int]
     ) -> None:
         super().__init__(before.grid, [CHANGE, UNFAMILIAR, *[SPREAD] * bool(runs)])
         self.before, self.after, self.fitted, self.runs = before, after, fitted, runs
-        self.task_side = min(before.task_side, CHUNK)
+        self.wide, self.task_side = wide, min(before.task_side, CHUNK)
 
     def _fill(self, window: Window, out: np.ndarray) -> None:
         for part in window.tiles(CHUNK):
@@ -78,10 +90,8 @@ class Change(Layer):
 
     def _of_cells(self, window: Window) -> list[np.ndarray]:
         model, old = self.fitted.model, self.before.read(window).reshape(-1, window.cells)
-        nothing, before = (
-            np.where(has_data(old, model.essential), 0, np.nan),
-            np.full(window.cells, np.nan),
-        )
+        nothing = np.where(has_data(old, model.essential), 0, np.nan)
+        before = np.full(window.cells, np.nan)
 
         def change(layer: Layer) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             """Only where the predictors differ is the model asked."""
@@ -89,24 +99,21 @@ class Change(Layer):
             differs = ((new != old) & ~(np.isnan(new) & np.isnan(old))).any(axis=0)
             unknown, changed, result = differs & np.isnan(before), new[:, differs], nothing.copy()
             before[unknown] = model.predict(old[:, unknown])
-            result[differs] = model.predict(changed) - before[differs]
+            after = self.fitted.predict_changed(old[:, differs], changed, self.wide)
+            result[differs] = after - before[differs]
             return result, differs, changed
 
         main, differs, changed = change(self.after)
         unfamiliar = 0 * main
         unfamiliar[differs] += self.fitted.domain.excludes(changed)
-        sums = np.zeros((2, window.cells))
+        if not self.runs:
+            return [main, unfamiliar]
+        count, sums = len(self.runs), np.zeros((2, window.cells))
         for run in self.runs:
             own = change(run)[0]
             sums += own, own**2
-        count = len(self.runs)
-        if not count:
-            return [main, unfamiliar]
-        return [
-            main,
-            unfamiliar,
-            np.sqrt(np.maximum(sums[1] - sums[0] ** 2 / count, 0) / max(count - 1, 1)),
-        ]
+        squares = np.maximum(sums[1] - sums[0] ** 2 / count, 0)
+        return [main, unfamiliar, np.sqrt(squares / max(count - 1, 1))]
 
 
 class Summed(Derived):

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from uhiscale.heat.ground import Masked
 from uhiscale.heat.model import Summed
 from uhiscale.raster.align import align
 from uhiscale.raster.layer import Band, Derived, Layer, Stack
@@ -13,6 +14,7 @@ from uhiscale.raster.zonal import zonal_statistics
 from uhiscale.sources.zones import Zones
 from uhiscale.thermal.distribution import distributions
 from uhiscale.thermal.levels import Levels, cell_km2, level_areas, level_scales
+from uhiscale.thermal.periods import ALL
 
 # Less than this is below what a thermal sensor resolves.
 NOTICEABLE_K = 0.1
@@ -40,17 +42,20 @@ def change_table(change: Layer, zones: Zones | None) -> dict[str, list[Any]]:
         found.append(zonal_statistics(planes, zones.layers, codes, "sum up by district"))
         names += map(str, zones.name(found[1].codes))
         order = np.append(0, 1 + np.argsort(found[1].mean[0], kind="stable"))
-    valid, sums, means, lows, highs = (
+    valid, means, lows, highs = (
         np.hstack([getattr(own, name) for own in found])[:, order]
-        for name in ("valid", "sum", "mean", "min", "max")
+        for name in ("valid", "mean", "min", "max")
     )
+    km2 = valid * cell_km2(change)
     columns = {
-        "area_km2": valid[0] * cell_km2(change),
+        "area_km2": km2[0],
         "mean_change_k": means[0],
         "lowest_k": lows[0],
         "highest_k": highs[0],
-        "cooler_km2": sums[1] * cell_km2(change),
-        "warmer_km2": sums[2] * cell_km2(change),
+        "cooler_km2": km2[1],
+        "cooler_by_k": -means[1],
+        "warmer_km2": km2[2],
+        "warmer_by_k": means[2],
         "unfamiliar_share": means[3],
     } | ({"mean_spread_k": means[4]} if len(means) > 4 else {})
     return {
@@ -60,25 +65,25 @@ def change_table(change: Layer, zones: Zones | None) -> dict[str, list[Any]]:
 
 
 def graded(past: Layer, future: Layer, scheme: str) -> Graded:
-    """The observed dates and the future one, on one scale."""
-    dates = [
-        band if band.period not in ("", "all") else replace(band, period="observed")
-        for band in past.bands
-    ]
-    both = Stack([Stack([align(past, future.grid)], dates), future])
+    """The observed dates and the future one, on one scale and within the future one's ground."""
+    year = future.bands[0].period
+    labels = {"": "observed", ALL: "observed", year: f"{year} observed"}
+    dates = [replace(band, period=labels.get(band.period, band.period)) for band in past.bands]
+    if len(dates) > 1 and not past.bands[0].period:
+        dates = list(past.bands)
+    both = Stack([Masked(Stack([align(past, future.grid)], dates), future), future])
     scales = level_scales(distributions(both), scheme, shared=True)
     levels = Levels(both, scales)
     return Graded(levels.select([len(dates)]), level_areas(levels, scales))
 
 
 class _Tallied(Derived):
-    """The change, whether it cools, whether it warms, and then the other bands."""
+    """The change; the same only where it cools, and only where it warms; the other bands."""
 
     def __init__(self, change: Layer) -> None:
         super().__init__(change, [Band(str(n)) for n in range(len(change.bands) + 2)])
 
     def _derive(self, values: np.ndarray, read: Window, window: Window, out: np.ndarray) -> None:
-        out[:3], out[3:] = (
-            (values[0], values[0] <= -NOTICEABLE_K, values[0] >= NOTICEABLE_K),
-            values[1:],
-        )
+        out[0], out[3:] = values[0], values[1:]
+        out[1] = np.where(values[0] <= -NOTICEABLE_K, values[0], np.nan)
+        out[2] = np.where(values[0] >= NOTICEABLE_K, values[0], np.nan)

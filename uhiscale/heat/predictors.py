@@ -8,7 +8,7 @@ from odc.geo.geobox import GeoBox
 
 from uhiscale.errors import UhiscaleError
 from uhiscale.heat.edits import Edit, edited_cover, edited_shares
-from uhiscale.heat.ground import Ground
+from uhiscale.heat.ground import Ground, Masked
 from uhiscale.landchange.covers import called, codes_of
 from uhiscale.landscape.formulas import BOTH, metric_names
 from uhiscale.landscape.grid import GridMetrics
@@ -21,6 +21,8 @@ from uhiscale.raster.layer import Band, Layer, Stack
 
 # A thermal cell is about 100 m across, and air carries heat for some hundreds of metres.
 NEIGHBOURHOODS_M = (90.0, 210.0, 450.0, 990.0)
+# Wider windows tell a forest where in the city it is.
+_NEAR_M = 250
 PAPER_METRICS = ("SHEI", "CA", "PLAND", "LPI", "ED", "DIVISION")
 
 
@@ -39,6 +41,11 @@ class Driver(NamedTuple):
     @property
     def features(self) -> list[int]:
         return self.levels + self.deviations
+
+    @property
+    def wide_features(self) -> list[int]:
+        windows = zip(self.levels[1:], self.deviations, self.sides_m[1:], strict=True)
+        return [own for *pair, side in windows if side > _NEAR_M for own in pair]
 
 
 @dataclass(frozen=True)
@@ -74,6 +81,13 @@ class Predictors:
         windows = [Neighbourhood(ground.grid, cells.bands, ("mean", "std"), own) for own in sizes]
         return Focal(cells, windows, kept=True)
 
+    def essential(self, ground: Ground) -> tuple[int, ...]:
+        """A cell needs any of these features. A metric may be missing because its class is."""
+        if not (self.is_pattern and ground.cover):
+            return (0,)
+        pattern = self._pattern(ground.cover, ground.grid, codes_of(ground.legend))
+        return tuple(range(len(pattern.bands)))
+
     def drivers(self, ground: Ground) -> list[Driver]:
         bands = self.features(ground).bands
         if self.is_pattern:
@@ -100,9 +114,13 @@ class Predictors:
 
 def _parts(ground: Ground) -> list[tuple[str, Layer]]:
     """The ground's bands on its grid, shares first, each with the whole that it is a share of."""
-    parts = [("cover", align(own, ground.grid)) for own in ground.shares.values()]
+    parts: list[tuple[str, Layer]] = []
+    if ground.shares:
+        shares = Stack([align(own, ground.grid) for own in ground.shares.values()])
+        parts.append(("cover", Masked(shares)))
     if ground.cover:
-        bands = [Band(called(own), "1") for own in ground.legend]
+        names = map(called, ground.legend)
+        bands = [Band(f"class {own}" if own in ground.layers else own, "1") for own in names]
         parts.append(("cover", Stack([Fractions(ground.cover, ground.grid)], bands)))
     for name, layer in ground.layers.items():
         parts.append(

@@ -1,5 +1,6 @@
 """The cells that a heat model learns from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,21 +47,26 @@ def observe(
     features: Layer,
     strata: Layer | None,
     *,
+    needed: Sequence[Layer],
+    essential: Sequence[int],
     cells: int,
     block_m: float | None,
     gap_m: float,
     seed: int,
 ) -> Observations:
-    """About so many cells that have a temperature and predictors, as many from each stratum."""
+    """About so many cells that have a temperature and predictors, as many from each stratum.
+
+    They are drawn where the `needed` layers have values, however small a part of the map that is.
+    """
     grid, cells = features.grid, min(cells, MOST_SAMPLED_VALUES // len(features.bands))
     temperature = align(temperature, grid)
-    if strata is None or features.extent.cells <= cells:
-        count, planes = 1, [temperature]
-    else:
-        count, planes = len(strata.bands[0].legend), [temperature, align(strata, grid)]
-    both = Stack([temperature, features])
-    [drawn] = sample_strata(both, _Strata(Stack(planes)), cells // count, seed)
-    drawn = drawn.where(has_data(drawn.values[1:], (0,)))
+    if features.extent.cells <= cells:
+        strata = None
+    count = len(strata.bands[0].legend) if strata else 1
+    others = (align(own, grid) for own in needed if own is not strata)
+    drawable = _Strata(strata and align(strata, grid), [temperature, *others])
+    [drawn] = sample_strata(Stack([temperature, features]), drawable, max(cells // count, 1), seed)
+    drawn = drawn.where(has_data(drawn.values[1:], essential))
     celsius, samples = (
         drawn.values[0].astype(float),
         drawn._replace(values=np.ascontiguousarray(drawn.values[1:])),
@@ -87,10 +93,12 @@ def observe(
 
 
 class _Strata(Derived):
-    """The stratum, or 0, where there is a temperature."""
+    """The stratum, or 0, where the other layers all have values."""
 
-    def __init__(self, source: Layer) -> None:
+    def __init__(self, strata: Layer | None, others: Sequence[Layer]) -> None:
+        source = Stack([*others, strata] if strata else others)
         super().__init__(source, [Band("stratum", holds_classes=True)])
+        self.others = len(others)
 
     def _derive(self, values: np.ndarray, read: Window, window: Window, out: np.ndarray) -> None:
-        out[0] = 0 * values[0] + values[1:].sum(axis=0)
+        out[0] = 0 * values[: self.others].sum(axis=0) + values[self.others :].sum(axis=0)

@@ -41,6 +41,8 @@ CHANGE_FILES = (
 COMPARISON_FILES = ("scores.csv", "repeats.csv", "importance.csv")
 _TAILS = "The tails are the hottest and the coolest 5 % of the ground. RMSE is in K."
 _CHARTED_DRIVERS, _CHARTED_DISTRICTS = 6, 20
+# Of the ground that gets cooler or warmer.
+_MUCH_UNFAMILIAR = 0.05
 
 
 def write_model(
@@ -59,20 +61,13 @@ def write_model(
         },
         ["Predicted temperature", "Observed less predicted", "Ground unlike the samples"],
     )
-    own, mean, first = fit.scores[0], fit.scores[-1], fit.importance[0]
-    curve = [row for row in fit.dependence if row["driver"] == first["driver"]]
-    effect = (
-        f": from its lowest to its highest, it changes the prediction by "
-        f"{curve[-1]['predicted_celsius'] - curve[0]['predicted_celsius']:+.1f} K"
-        if curve
-        else ""
-    )
+    own, mean = fit.scores[0], fit.scores[-1]
     unfamiliar = zonal_statistics(stored.select([3]), label="").mean[0, 0]
     results.findings.summary += [
         f"On blocks of {seen.blocks.side_m:,.0f} m that it had not seen, the model is off by "
         f"{own['rmse']:.2f} K (RMSE; R² {own['r2']:.2f}), and by {own['rmse_tails']:.2f} K on the "
         f"hottest and coolest 5 %. Always answering the mean is off by {mean['rmse']:.2f} K.",
-        f"It leans most on {first['driver']}{effect}.",
+        _chief_driver(fit),
         f"Its {level} intervals hold {fit.coverage:.1%} of unseen ground. {unfamiliar:.1%} of the "
         f"map is unlike the {len(seen.celsius):,} cells that it learnt from.",
     ]
@@ -86,32 +81,49 @@ def write_model(
         "importance", "What drives temperature", columns_of(fit.importance), note=note, style="bars"
     )
     write_csv([columns_of(fit.dependence)], results.path("dependence.csv"))
-    charts = []
-    for driver in (row["driver"] for row in fit.importance[:_CHARTED_DRIVERS]):
-        if rows := [row for row in fit.dependence if row["driver"] == driver]:
-            columns = columns_of(rows)
-            series = [Series(driver, columns["predicted_celsius"])]
-            charts.append(
-                Chart(
-                    f"Partial dependence on {driver}",
-                    "lines",
-                    columns["value"],
-                    series,
-                    "°C",
-                    driver,
-                )
+    curves = {
+        row["driver"]: _curve(fit, row["driver"]) for row in fit.importance[:_CHARTED_DRIVERS]
+    }
+    results.charts(
+        *(
+            Chart(
+                f"Partial dependence on {name}",
+                "lines",
+                values,
+                [Series(name, celsius)],
+                "°C",
+                name,
             )
-    results.charts(*charts)
+            for name, (values, celsius) in curves.items()
+            if values
+        )
+    )
+
+
+def _curve(fit: Fit, driver: str) -> tuple[list[float], list[float]]:
+    rows = [row for row in fit.dependence if row["driver"] == driver]
+    return [row["value"] for row in rows], [row["predicted_celsius"] for row in rows]
+
+
+def _chief_driver(fit: Fit) -> str:
+    driver = fit.importance[0]["driver"]
+    _, celsius = _curve(fit, driver)
+    rise = celsius[-1] - celsius[0] if celsius else 0
+    effect = f": ground with the most is {abs(rise):.1f} K {'warmer' if rise > 0 else 'cooler'}"
+    return f"The strongest driver is {driver}{f'{effect} than ground with the least' * bool(rise)}."
 
 
 def write_comparison(made: Comparison, results: Results) -> None:
     tests = [row for row in made.scores if row["cells"] == "test"]
     weighted, plain, line = tests[: len(KINDS)]
-    overall, tails = (weighted[name] / plain[name] - 1 for name in ("rmse", "rmse_tails"))
+    overall, tails = (
+        f"{abs(own):.0%} {'higher' if own > 0 else 'lower'}"
+        for own in (weighted[name] / plain[name] - 1 for name in ("rmse", "rmse_tails"))
+    )
     results.findings.summary += [
         f"On unseen blocks, MC-RFR is off by {weighted['rmse']:.2f} K (RMSE), a plain forest by "
         f"{plain['rmse']:.2f} K and linear regression by {line['rmse']:.2f} K.",
-        f"Against the plain forest, MC-RFR's error is {overall:+.0%} overall and {tails:+.0%} on "
+        f"Against the plain forest, MC-RFR's error is {overall} overall and {tails} on "
         "the hottest and coolest 5 %.",
     ]
     results.table("scores", "Errors, pooled over the repeats", columns_of(made.scores), note=_TAILS)
@@ -127,13 +139,11 @@ def write_change(change: Layer, zones: Zones | None, subject: str, results: Resu
     table = change_table(change, zones)
     whole: dict[str, Any] = {name: own[0] for name, own in table.items()}
     results.findings.summary.append(
-        f"{subject} changes the mean surface temperature by {whole['mean_change_k']:+.2f} °C: "
-        f"{whole['cooler_km2']:,.1f} km² get cooler and {whole['warmer_km2']:,.1f} km² warmer by "
-        f"{NOTICEABLE_K} °C or more. That is the effect of land cover alone, under the weather of "
+        f"{subject} {_effect(whole)}. That is the effect of land cover alone, under the weather of "
         "the reference period."
     )
     means = np.array(table["mean_change_k"][1:])
-    if np.isfinite(means).any():
+    if np.nan_to_num(means).any():
         most = int(np.nanargmax(np.abs(means)))
         results.findings.summary.append(
             f"{table['zone'][most + 1]} changes most, by {means[most]:+.2f} °C."
@@ -150,12 +160,31 @@ def write_change(change: Layer, zones: Zones | None, subject: str, results: Resu
             f"Between the automaton's runs, a cell's change deviates by "
             f"{whole['mean_spread_k']:.2f} °C on average."
         )
-    if whole["unfamiliar_share"] > 0.01:
+    unfamiliar = whole["unfamiliar_share"] * whole["area_km2"]
+    if unfamiliar > _MUCH_UNFAMILIAR * (whole["cooler_km2"] + whole["warmer_km2"]):
         results.findings.warnings.append(
-            f"{whole['unfamiliar_share']:.0%} of the map becomes unlike any ground that the model "
-            "learnt from. There, the change is an extrapolation."
+            f"{_km2(unfamiliar)} become unlike any ground that the model learnt from. There, the "
+            "change is an extrapolation."
         )
-    results.table("districts", "Change in temperature", table)
+    note = f"Ground counts as cooler or warmer from {NOTICEABLE_K} °C."
+    results.table("districts", "Change in temperature", table, note=note)
+
+
+def _effect(whole: dict[str, Any]) -> str:
+    """Where it is felt, since one park hardly moves a city's mean."""
+    sides = sorted(
+        [(whole[f"{own}er_km2"], own, whole[f"{own}er_by_k"]) for own in ("cool", "warm")],
+        reverse=True,
+    )
+    felt = [f"{verb}s {_km2(area)} by {mean:.1f} °C" for area, verb, mean in sides if area]
+    if not felt:
+        return f"changes no ground by {NOTICEABLE_K} °C or more"
+    overall = f"the whole map's mean changes by {whole['mean_change_k']:+.2f} °C"
+    return f"{' and '.join(felt)} on average, and {overall}"
+
+
+def _km2(area: float) -> str:
+    return f"{area:,.1f} km²" if area >= 1 else f"{100 * area:.1f} ha"
 
 
 def write_levels(made: Graded, results: Results) -> None:
@@ -165,9 +194,12 @@ def write_levels(made: Graded, results: Results) -> None:
         np.reshape(areas["area_km2"], (-1, len(LEVELS))),
     )
     hot = km2[:, HOT_LEVEL - 1 :].sum(axis=1)
-    listed = ", ".join(f"{own:,.1f} km² ({date})" for date, own in zip(dates, hot, strict=True))
+    listed = ", ".join(f"{_km2(own)} ({date})" for date, own in zip(dates, hot, strict=True))
     results.findings.summary.insert(1, f"The heat island's two top levels cover {listed}.")
-    note = "All dates share one scale. Between observed ones, the weather differs too."
+    note = (
+        "All dates share one scale, and count only the forecast's ground. "
+        "Between observed ones, the weather differs too."
+    )
     results.table(
         "levels",
         "Area by level and date",

@@ -27,6 +27,7 @@ def heat_model(
         Text, Option(metavar="NAME", help="trend-forest, random-forest, mc-rfr or linear.")
     ] = None,
     block: Annotated[Text, Option(metavar="SIZE", help="Of the blocks that are held out.")] = None,
+    period: Annotated[Text, Option(metavar="NAME", help="Of a raster with several bands.")] = None,
     scenario: Annotated[
         Text, Option(metavar="FILE", help="Other cover, to map its effect.")
     ] = None,
@@ -64,6 +65,7 @@ def heat_model(
         "do": "heat-model",
         "temperature": temperature,
         "units": units,
+        "period": period,
         "cover": "cover",
         "layers": layers,
         **settings,

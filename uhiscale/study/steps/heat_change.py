@@ -19,7 +19,7 @@ from uhiscale.study.change_results import Course
 from uhiscale.study.results import Results
 from uhiscale.study.step import Context, Plan, ReadsFiles, Step
 from uhiscale.study.steps.heat_model import MEIHEKOU, VALUES_PER_CELL, Offer, checked_cover
-from uhiscale.thermal.levels import Scheme
+from uhiscale.thermal.levels import Scheme, date_of
 
 _CHANGE_TITLE, _UNFAMILIAR_TITLE = "Change in temperature", "Changed ground unlike the samples"
 
@@ -133,6 +133,12 @@ class HeatForecast(_Changes):
             raise UhiscaleError(
                 f"{self.cover!r} starts from {course.start_step!r}, so that must be the `cover` "
                 f"of {self.model!r}. Otherwise a difference between two maps would pass for change."
+            )
+        dates, start = list(map(date_of, brief.temperatures.bands)), str(course.start_year)
+        if not prepared.offer.period and start in dates[:-1]:
+            raise UhiscaleError(
+                f"{self.cover!r} starts in {start}, but {self.model!r} would learn from the "
+                f"temperature of {dates[-1]}. Give it `period: {start}`."
             )
         bands = [CHANGE, UNFAMILIAR, *[SPREAD] * bool(runs)]
 

@@ -7,14 +7,11 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from uhiscale.config.heat import Fitting, Protocol
+from uhiscale.config.heat import Comparing, Fitting
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.heat.brief import Brief, periods_of
-from uhiscale.heat.comparison import compare_models
 from uhiscale.heat.model import PREDICTED, Predicted
-from uhiscale.heat.sampling import FEWEST_CELLS
 from uhiscale.landscape.cover import as_cover
-from uhiscale.learn.classifiers import MOST_TREES
 from uhiscale.learn.model_file import save_model
 from uhiscale.raster.align import align
 from uhiscale.raster.grid import overlap_of
@@ -39,6 +36,8 @@ class Offer(NamedTuple):
     brief: Brief
     path: Path
     cover_step: str | None
+    # As the study states it.
+    period: str | None
     # Whether its layers can be read while planning.
     is_readable: bool
 
@@ -90,7 +89,11 @@ class HeatModelStep(ReadsFiles, Fitting, Step):
         grid = self.recipe.predictors.checked_grid(brief.cover, context.grid)
         cover = self.cover and choose(self.cover, context.layers, "step")
         is_readable = all(map(context.is_readable, self.inputs()[1:]))
-        offer = Offer(brief, context.output / context.name / "model.npz", cover, is_readable)
+        if is_readable:
+            brief.ground  # noqa: B018 (making it checks the layers)
+        offer = Offer(
+            brief, context.output / context.name / "model.npz", cover, self.period, is_readable
+        )
         return Plan(
             context.stored(PREDICTED, grid).select([0]),
             findings=Findings(
@@ -112,20 +115,13 @@ class HeatModelStep(ReadsFiles, Fitting, Step):
         heat_results.write_model(brief, fit, seen, stored, results)
 
 
-class HeatCompare(Step):
+class HeatCompare(Comparing, Step):
     """MC-RFR, a plain forest and linear regression, on a heat model's predictors."""
 
     do = "heat-compare"
     cites = (MEIHEKOU,)
 
     model: str = Field(description="A `heat-model` step.")
-    repeats: int = Field(50, ge=1, le=1000, description="Of the split.")
-    trees: int = Field(500, ge=1, le=MOST_TREES, description="In each forest.")
-    cells: int = Field(2000, ge=FEWEST_CELLS, le=100_000, description="The most to sample.")
-    protocols: list[Protocol] = Field(
-        ["blocks"], description="The paper's tests on 30 random cells."
-    )
-    seed: int = Field(0, ge=0, lt=2**32, description="For the splits and the trees.")
 
     def inputs(self) -> Sequence[str]:
         return [self.model]
@@ -134,10 +130,8 @@ class HeatCompare(Step):
         brief = context.detail(self.model, Offer, "heat-model").brief
 
         def work(results: Results) -> None:
-            seen, drivers = brief.observe(self.cells), brief.recipe.predictors.drivers(brief.ground)
             protocols = list(dict.fromkeys(["blocks", *self.protocols]))
-            made = compare_models(seen, drivers, protocols, self.repeats, self.trees, self.seed)
-            heat_results.write_comparison(made, results)
+            heat_results.write_comparison(self.compare(brief, protocols), results)
 
         return Plan(
             None, work=work, values_per_cell=VALUES_PER_CELL, makes=heat_results.COMPARISON_FILES
