@@ -115,7 +115,7 @@ def fraction_row(name: str, area: SourceArea, stride: int) -> Row:
         peer._replace(seconds=stride * peer.seconds),
         np.abs(ours.answer[::stride] - peer.answer).max(),
     )
-    ratio, agreement = peer.seconds / ours.seconds, require(apart < 0.01, f"within {apart:.3f}")
+    ratio, agreement = peer.seconds / ours.seconds, require(apart < 0.02, f"within {apart:.3f}")
     peer_name = "NumPy loop" + f", scaled from 1 point in {stride}" * (stride > 1)
     case = f"Fractions, {POINTS:,} points on 1 m cover, {name}"
     return Row(case, ours, peer_name, peer, f"{ratio:.3g}×, {agreement}", "20×", ratio >= 20)

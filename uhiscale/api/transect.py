@@ -32,6 +32,7 @@ from uhiscale.transect.cover import (
     RasterCover,
     holds_polygons,
     route_grid,
+    some_of,
     with_lcz_names,
 )
 from uhiscale.transect.sampling import check_reach, sample_areas
@@ -215,8 +216,8 @@ def _cover(
     elif holds_polygons(path := one_path(cover)):
         return PolygonCover(VectorFile(path, layer, crs, "`cover_layer`"), field)
     else:
-        classes = open_source(path, crs=crs).layer(route_grid(places))
-    within = overlap_of(classes.grid, route_grid(places), COVER)
+        classes = open_source(path, crs=crs).layer(route_grid(some_of(places)))
+    within = overlap_of(classes.grid, route_grid(some_of(places)), COVER)
     return RasterCover(as_cover(classes, COVER, within))
 
 

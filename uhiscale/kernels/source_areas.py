@@ -35,30 +35,29 @@ def weigh_runs(
     totals: np.ndarray,
     divisions: tuple[int, int],
     corners: np.ndarray,
-    out: np.ndarray,
+    weights: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
-    """Add each run's weight to `out[point, places[run]]`.
+    """Add each run's weight to `weights[point, places[run]]`, and times any `values` to `sums`.
 
     `totals[i, j]` is the weight above and left of a lattice node, and `corners` the lattice row
-    and column of `totals[0, 0]` for each point. If there are `values`, the last column of `out`
-    gets their weighted sum. The raster must hold all of the weight.
+    and column of `totals[0, 0]` for each point. The raster must hold all of the lattice.
     """
     height, width = totals.shape[0] - 1, totals.shape[1] - 1
     down, across = divisions
     for point in range(len(corners)):
-        top, left = corners[point, 0], corners[point, 1]
-        sums, first_column, weighted = out[point], np.uint32(left // across), 0.0
+        top, left, own = corners[point, 0], corners[point, 1], weights[point]
+        west, east = np.uint32(left // across), np.uint32((left + width - 1) // across)
+        weighted = 0.0
         for row in range(top // down, (top + height - 1) // down + 1):
             upper = totals[np.uint32(max(row * down - top, 0))]
             lower = totals[np.uint32(min((row + 1) * down - top, height))]
-            run, before = np.uint64(holders[np.uint32(row), first_column]), 0
-            whole = lower[np.uint32(width)] - upper[np.uint32(width)]
-            while before < whole:
-                end = np.uint32(min(ends[run] * across - left, width))
+            before = 0
+            for run in range(holders[np.uint32(row), west], holders[np.uint32(row), east] + 1):
+                end = np.uint32(min(ends[np.uint32(run)] * across - left, width))
                 reached = lower[end] - upper[end]
-                sums[np.uint32(places[run])] += reached - before
+                own[np.uint32(places[np.uint32(run)])] += reached - before
                 if len(values):
-                    weighted += (reached - before) * np.float64(values[run])
-                run, before = run + np.uint64(1), reached
-        if len(values):
-            sums[-1] = weighted
+                    weighted += (reached - before) * np.float64(values[np.uint32(run)])
+                before = reached
+        sums[point] = weighted

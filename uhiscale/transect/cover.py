@@ -44,6 +44,12 @@ def route_grid(places: Points) -> GeoBox:
     return grid_around(places, margin_m=200, cell_m=30)
 
 
+def some_of(places: Points) -> Points:
+    """Enough to show where a route lies."""
+    step = len(places[0]) // 1000 + 1
+    return places[0][::step], places[1][::step]
+
+
 def holds_polygons(path: Path) -> bool:
     """Whether a file of cover is a vector file. A GeoPackage may be either."""
     import pyogrio

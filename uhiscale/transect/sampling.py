@@ -145,9 +145,7 @@ class _Sampler:
                 nodes = np.round(batch.cells[rows] * divisions).astype(np.int64)
                 corners = nodes + corner - np.multiply(window[:2], divisions)
                 for own, out in zip(runs, sums, strict=True):
-                    found = np.zeros((len(rows), own.width))
-                    weigh_runs(*own[:4], totals, divisions, corners, found)
-                    out[rows] = found / totals[-1, -1]
+                    out[rows] = own.weigh(totals, divisions, corners)
             samples.append([own.sample(out) for own, out in zip(runs, sums, strict=True)])
         return samples
 
@@ -213,7 +211,7 @@ class _Runs(NamedTuple):
                 known.astype(np.int32),
                 np.where(known, values, 0),
                 np.zeros(0, int),
-                3,
+                2,
             )
         codes, places = number_codes(values)
         check_class_count(len(codes), layer)
@@ -221,10 +219,19 @@ class _Runs(NamedTuple):
             raise UhiscaleError(f"{layer.bands[index].name} holds fractions, which are no classes.")
         return cls(holders, ends, places + 1, values[:0], codes.astype(int), len(codes) + 1)
 
+    def weigh(
+        self, totals: np.ndarray, divisions: tuple[int, int], corners: np.ndarray
+    ) -> np.ndarray:
+        """For each point, the share of its weight that has no value, and then its results."""
+        weights, sums = np.zeros((len(corners), self.width), np.int64), np.empty(len(corners))
+        weigh_runs(*self[:4], totals, divisions, corners, weights, sums)
+        found = np.column_stack([weights[:, 0], sums]) if len(self.values) else weights
+        return np.asarray(found / totals[-1, -1])
+
     def sample(self, sums: np.ndarray) -> Sample:
         known = 1 - sums[:, 0]
         with np.errstate(invalid="ignore"):
-            shares = sums[:, 1 + bool(len(self.values)) :] / known[:, np.newaxis]
+            shares = sums[:, 1:] / known[:, np.newaxis]
         return Sample(self.codes, shares, known)
 
 

@@ -11,7 +11,7 @@ from uhiscale.raster.grid import WGS84, Points, describe, to_cells
 from uhiscale.raster.layer import Band, Category, Layer
 from uhiscale.sources.headings import AIR, HUMIDITY, SURFACE, words_of
 from uhiscale.transect.campaign import Campaign
-from uhiscale.transect.cover import Cover, with_lcz_names
+from uhiscale.transect.cover import Cover, some_of, with_lcz_names
 from uhiscale.transect.sampling import Sample, check_reach, sample_areas
 from uhiscale.transect.segments import MapSettings, Segments, segment
 from uhiscale.transect.source_areas import SourceArea
@@ -193,10 +193,11 @@ def kind_of(quantity: str) -> str:
 
 
 def require_on(layer: Layer, places: Points, name: str) -> None:
-    columns, rows = to_cells(places, WGS84, layer.grid)
-    if not np.any(
-        (rows >= 0) & (rows < layer.grid.height) & (columns >= 0) & (columns < layer.grid.width)
-    ):
+    def crosses(own: Points) -> bool:
+        cells = np.column_stack(to_cells(own, WGS84, layer.grid))
+        return bool(((cells >= 0) & (cells < layer.grid.shape.xy)).all(axis=1).any())
+
+    if not (crosses(some_of(places)) or crosses(places)):
         raise UhiscaleError(
             f"The route, at longitude {places[0][0]:.4f} and latitude {places[1][0]:.4f}, does not "
             f"cross {name} ({describe(layer.grid)}). Check that they show the same place."
