@@ -179,6 +179,9 @@ def test_each_track_takes_the_logger_of_its_name(tmp_path):
     for name, warmth in (("a", 20), ("b", 25)):
         gpx(ride(), tmp_path / f"{name}.gpx")
         saved(ride(temp=warmth)[["time", "temp"]], tmp_path / "logs" / f"{name}.csv")
+    saved(ride(temp=30), tmp_path / "results/points.csv")
+    for name in ("points.gpkg", "explorer.html"):
+        (tmp_path / "results" / name).touch()
     found = read_track(tmp_path, time_zone="UTC")
     assert found.groupby("run").air_temperature.mean().to_dict() == {"a": 20, "b": 25}
     for name in "ab":

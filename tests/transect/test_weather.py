@@ -49,16 +49,23 @@ def test_a_station_removes_cooling_that_is_not_steady(tmp_path):
         campaign(frame, tmp_path, station=station(tmp_path / "s.csv", rows=20, temp=20))
 
 
-def test_days_are_levelled_before_they_are_compared(tmp_path):
-    days = [
-        ride(start=START + pd.Timedelta(days=n), temp=20 + 6 * n + np.arange(200) / 100)
-        for n in (0, 1)
-    ]
-    found = campaign(pd.concat(days), tmp_path)
-    assert list(found.points.by_run()) == ["ride part 1", "ride part 2"]
+def test_days_are_levelled_only_by_places_that_they_share(tmp_path):
+    def two_days(south):
+        second = ride(start=START + pd.Timedelta("1D"), south=south, temp=26 + along)
+        return campaign(pd.concat([ride(temp=20 + along), second]), tmp_path)
+
+    along = np.arange(200) / 100
+    same = two_days(500)
+    assert list(same.points.by_run()) == ["ride part 1", "ride part 2"]
+    assert same.track.counts() == "clock jump 1"
+    assert same.corrections[0].shift == pytest.approx(6, abs=0.011)
     np.testing.assert_allclose(
-        found.values["air_temperature"], np.tile(23 + np.arange(200) / 100, 2)
+        same.values["air_temperature"], 23 + np.r_[along, along[1:]], atol=0.02
     )
+    assert not list(same.warnings())
+    apart = two_days(900)
+    assert not apart.corrected
+    assert "mix weather with place" in next(apart.warnings())
 
 
 def test_wind_is_averaged_as_vectors(tmp_path):

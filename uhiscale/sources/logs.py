@@ -219,7 +219,8 @@ def _readings(column: Column, quantity: str, dialect: Dialect, notes: list[str])
         cells = [(bearings | {"calm": "", "---": ""}).get(c.lower(), c) for c in column.cells]
         column = replace(column, cells=cells, decimal_mark=".")
     values = column.numbers()
-    values[np.isin(values, _NO_READING)] = np.nan
+    is_fill = np.isin(values, _NO_READING)
+    values[is_fill] = np.nan
     if quantity not in QUANTITIES:
         return values
     unit, (low, high) = QUANTITIES[quantity]
@@ -243,6 +244,6 @@ def _readings(column: Column, quantity: str, dialect: Dialect, notes: list[str])
             f"which is no {quantity.replace('_', ' ')} in {unit}. "
             + (remedy if unit == CELSIUS else "Give the column another name in `columns`."),
         )
-    if impossible.any():
+    if (impossible := impossible | is_fill).any():
         notes.append(f"Impossible readings of {column.name} are left out: {impossible.sum():,}.")
     return np.where(impossible, np.nan, values)

@@ -11,7 +11,7 @@ from uhiscale.raster.grid import WGS84, to_cells
 from uhiscale.raster.layer import Band, Layer
 from uhiscale.raster.windows import Window
 from uhiscale.sources.headings import DIRECTION
-from uhiscale.transect.cooling import Correction, outings
+from uhiscale.transect.cooling import STATION, TWICE, Correction, outings
 from uhiscale.transect.source_areas import RoundArea, SourceArea
 from uhiscale.transect.stations import Wind
 from uhiscale.transect.tracks import Track
@@ -31,22 +31,12 @@ class Campaign:
 
     @cached_property
     def values(self) -> dict[str, np.ndarray]:
-        """What statistics use: corrected, and with every outing moved to the mean of all."""
-        values = {
-            name: self.corrected.get(name, own).copy()
+        """What statistics use: corrected where that could be done."""
+        return {
+            name: self.corrected.get(name, own)
             for name, own in self.points.values.items()
             if self.points.variables[name].quantity != DIRECTION and not np.isnan(own).all()
         }
-        for own in values.values() if self.outing_count > 1 else ():
-            mean = np.nanmean(own)
-            for rows in outings(self.points):
-                if not np.isnan(own[rows]).all():
-                    own[rows] += mean - np.nanmean(own[rows])
-        return values
-
-    @cached_property
-    def outing_count(self) -> int:
-        return len(list(outings(self.points)))
 
     def unit(self, variable: str) -> str:
         return self.points.variables[variable].unit
@@ -68,17 +58,24 @@ class Campaign:
             yield f"The source area of {', '.join(names)} is {area.describe()}."
         if self.wind and (calm := np.isnan(self.wind.directions).sum()):
             yield f"{calm:,} points with calm or unknown wind have {self.calm.describe()}."
-        methods = dict.fromkeys(own.method for own in self.corrections)
-        if methods:
-            how = "against the station" if "station" in methods else "from places passed twice"
-            yield f"The change with time is removed from {', '.join(self.corrected)}, {how}."
-        elif self.values:
+        for method in dict.fromkeys(own.method for own in self.corrections):
+            done = dict.fromkeys(own.variable for own in self.corrections if own.method == method)
+            yield f"The change with time is removed from {', '.join(done)}, by {method}."
+        if self.values and not self.corrections:
             yield "No cooling is removed: values stay as measured."
-        if self.outing_count > 1:
-            yield f"For statistics, the {self.outing_count} outings are moved to one mean."
 
     def warnings(self) -> Iterator[str]:
         yield from self.track.notes
+        levelled = {own.runs for own in self.corrections if own.method != TWICE}
+        count, has_station = (
+            len(list(outings(self.points))),
+            any(own.method == STATION for own in self.corrections),
+        )
+        if self.values and not has_station and len(levelled) < count - 1:
+            yield (
+                f"Not all of the {count} outings are brought to one level, so the statistics mix "
+                "weather with place. Give a `station`, or analyse each outing alone."
+            )
         if not self.values:
             yield "The tracks hold no measurements. Give their `loggers` as well."
         if not self.wind and any(

@@ -58,7 +58,7 @@ def flag_fixes(
         return flags
     places = on_sphere(np.where(on_earth, longitudes, 0), np.where(on_earth, latitudes, 0))
     tests = {
-        CLOCK_JUMP: lambda _, times: clock_jumps(times, has_dates),
+        CLOCK_JUMP: lambda _, times: _jumps_and_resumptions(times, has_dates),
         TOO_FAST: lambda own, times: _too_fast(own, times, limits.top_speed),
         **({} if limits.keep_stops else {STOP: _stops}),
     }
@@ -75,11 +75,22 @@ def clock_jumps(seconds: np.ndarray, has_dates: bool) -> np.ndarray:
     good = np.flatnonzero(~bad)
     good = good[_longest_rise(seconds[good])]
     if len(good) > 2:
-        steps = np.diff(seconds[good])
-        stretches = np.split(good, np.flatnonzero(steps > max(_GAP_S, 10 * np.median(steps))) + 1)
+        stretches = np.split(good, _after_gaps(seconds[good]))
         fewest = min(_SHORT, max(map(len, stretches)) / 10)
         good = np.concatenate([own for own in stretches if len(own) >= fewest])
     return ~np.isin(np.arange(len(seconds)), good)
+
+
+def _after_gaps(seconds: np.ndarray) -> np.ndarray:
+    steps = np.diff(seconds)
+    return np.flatnonzero(steps > max(_GAP_S, 10 * np.median(steps) if len(steps) else 0)) + 1
+
+
+def _jumps_and_resumptions(seconds: np.ndarray, has_dates: bool) -> np.ndarray:
+    """A jump forward cannot be told from a pause. The first fix after either is flagged."""
+    bad = clock_jumps(seconds, has_dates)
+    bad[np.flatnonzero(~bad)[_after_gaps(seconds[~bad])]] = True
+    return bad
 
 
 def _longest_rise(values: np.ndarray) -> np.ndarray:

@@ -97,10 +97,16 @@ def rows_by_label(labels: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def log_files(paths: Sequence[Path]) -> list[Path]:
-    """Files as they are, and the tracks and tables in folders."""
+    """Files as they are, and the tracks and tables in folders, less hidden ones and results."""
+
+    def is_log(file: Path, folder: Path) -> bool:
+        is_hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
+        is_result = all(file.with_name(own).exists() for own in ("points.gpkg", "explorer.html"))
+        return file.suffix.lower() in SUFFIXES and not (is_hidden or is_result)
+
     files = []
     for path in paths:
-        inside = (own for own in sorted(path.rglob("[!.]*")) if own.suffix.lower() in SUFFIXES)
+        inside = (own for own in sorted(path.rglob("*")) if is_log(own, path))
         if not (found := list(inside) if path.is_dir() else [path]):
             raise UhiscaleError(f"{path} holds no file that ends in {', '.join(SUFFIXES)}.")
         files += found
