@@ -244,5 +244,7 @@ def test_maps_that_number_their_classes_differently_are_refused():
     rules = {"water": "nir < 30", "woods": "otherwise"}
     before = uhiscale.classify_cover(image, rules=rules, by_segment=False)
     after = uhiscale.classify_cover(image, rules={"built": "nir > 90", **rules}, by_segment=False)
-    with pytest.raises(ValueError, match="water has the code 1 in one map and 2 in another"):
+    with pytest.raises(ValueError, match="water has the code 1 in one legend and 2 in another"):
         land_change({2000: before.cover, 2010: after.cover}, 2020)
+    with pytest.raises(ValueError, match="water has the code 2 in one legend and 1 in another"):
+        land_change({2000: before.cover, 2010: before.cover}, 2020, names={1: "woods", 2: "water"})

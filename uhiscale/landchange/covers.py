@@ -95,7 +95,7 @@ def legend_for(codes: Sequence[int], layers: Sequence[Layer], names: Mapping[int
     """`codes` with the given names, or else those of the last layer that knows them."""
     if len(codes) > MOST_CLASSES:
         raise too_many_classes("The cover")
-    _require_same_codes(layers)
+    _require_same_codes([names, *({c.code: c.name for c in own.bands[0].legend} for own in layers)])
     known = {own.code: own for layer in layers for own in layer.bands[0].legend}
     legend = []
     for code in sorted(codes):
@@ -106,15 +106,15 @@ def legend_for(codes: Sequence[int], layers: Sequence[Layer], names: Mapping[int
     return coloured(legend)
 
 
-def _require_same_codes(layers: Sequence[Layer]) -> None:
+def _require_same_codes(legends: Sequence[Mapping[int, str]]) -> None:
     """Maps that are classified apart may number the same classes differently."""
     codes: dict[str, int] = {}
-    for layer in layers:
-        own = {category.name.casefold(): category.code for category in layer.bands[0].legend}
+    for legend in legends:
+        own = {name.casefold(): code for code, name in legend.items()}
         if name := next((name for name in own if codes.get(name, own[name]) != own[name]), None):
             raise UhiscaleError(
-                f"The class {name} has the code {codes[name]} in one map and {own[name]} in "
-                "another. Classify both with the same `names`, or reclassify one."
+                f"The class {name} has the code {codes[name]} in one legend and {own[name]} in "
+                "another. Give every step the same `names`, or reclassify a map."
             )
         codes |= own
 
