@@ -75,6 +75,15 @@ def test_the_views_follow_the_controls(browser_page, cover, tmp_path):
     page.click("#clear")
     assert page.inner_text("#chosen") == "400 points"
 
+    page.locator("#map").scroll_into_view_if_needed()
+    here, before = page.locator("#here").bounding_box(), wall()
+    page.mouse.move(here["x"], here["y"] + 50)
+    page.mouse.down()
+    page.mouse.move(here["x"] + 80, here["y"] + 50, steps=4)
+    page.mouse.up()
+    assert page.locator("#here").bounding_box()["x"] == pytest.approx(here["x"] + 80, abs=2)
+    assert wall() != before
+
     page.select_option("#run", "1")
     page.wait_for_function("() => document.getElementById('slider').value === '200'")
     assert MARKUP in page.inner_text("#classes")

@@ -121,6 +121,16 @@ def test_mistakes_are_found_while_planning(folder, settings, message):
         plan_file(study(folder, steps))
 
 
+@pytest.mark.parametrize(
+    "times", [None, np.arange(200), [f"9:{n // 60:02}:{n % 60:02}" for n in range(200)]]
+)
+def test_a_track_needs_no_dates(town, tmp_path, times):
+    file = saved(ride(temp=np.arange(200) / 10).assign(time=times), tmp_path / "a.csv")
+    points = analyse_transect(file, town / "truth.tif", nodes=4).points
+    assert points.air_temperature.max() == 19.9
+    assert points.time.isna().all() if times is None else points.time.diff().mean().seconds == 1
+
+
 def test_a_lone_track_needs_no_settings(town, tmp_path):
     file = saved(ride(temp=20 + np.arange(200) / 100), tmp_path / "a.csv")
     cli("transect", file, "--cover", town / "truth.tif", "-o", tmp_path / "out", "--workers", 1)

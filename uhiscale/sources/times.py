@@ -241,4 +241,4 @@ def written(seconds: np.ndarray, is_utc: bool, has_dates: bool = True) -> np.nda
         "ms" if (milliseconds % 1000).any() else "s",
         "UTC" if is_utc else "naive",
     )
-    return np.where(known, texts if has_dates else np.char.partition(texts, "T")[:, 2], "")
+    return np.where(known, texts if has_dates else [own[11:] for own in texts], "")

@@ -95,9 +95,10 @@ def _sentences(survey: Survey, by_class: list[Row]) -> Iterator[str]:
         rows = [row for row in _of(by_class, COVER, name) if row["points"] >= _FEWEST_TO_NAME]
         if len(rows := sorted(rows, key=lambda row: row["mean"])) > 1:
             high, low = (
-                f"{own['class']} ({own['mean']:.1f} {unit})" for own in (rows[-1], rows[0])
+                f"{'class ' * own['class'].isdigit()}{own['class']} ({own['mean']:.1f} {unit})"
+                for own in (rows[-1], rows[0])
             )
-            yield f"Of the cover's classes, it was highest in {high} and lowest in {low}."
+            yield f"By cover, it was highest in {high} and lowest in {low}."
     if segments := survey.segments:
         yield (
             f"{survey.cluster_count} clusters of {', '.join(segments.variables)} come from a map "

@@ -14,8 +14,10 @@ from uhiscale.sources.headings import DIRECTION
 from uhiscale.sources.logs import Dialect, Log, Variable, read_log, settle_times
 from uhiscale.sources.times import spread_within_ticks, written
 from uhiscale.transect.flags import (
+    CLOCK_JUMP,
     FLAGS,
     NO_READING,
+    STOP,
     Limits,
     apart,
     clock_jumps,
@@ -26,6 +28,10 @@ from uhiscale.transect.flags import (
 SUFFIXES = (".gpx", ".csv", ".tsv", ".txt", ".dat")
 # A longer pause ends a run.
 PAUSE_S = 1800
+_REMEDIES = {
+    STOP: " For readings taken at rest, set `keep_stops` (--keep-stops).",
+    CLOCK_JUMP: " If the clock was never set, delete the column of times.",
+}
 _TAKEN = ("run", "time", "longitude", "latitude", "distance_m", "flag", "cluster", "fid", "geom")
 
 
@@ -167,10 +173,8 @@ def read_tracks(
     for name in filter(None, lags):
         choose(name, track.variables, "variable")
     if not len(track.usable):
-        raise UhiscaleError(
-            f"No point of {routes[0].path} can be used: {track.counts()}. For readings taken at "
-            "rest, set `keep_stops`. If the clock was never set, delete the column of times."
-        )
+        hints = "".join(hint for flag, hint in _REMEDIES.items() if flag in track.flags)
+        raise UhiscaleError(f"No point of {routes[0].path} can be used: {track.counts()}.{hints}")
     return track
 
 
