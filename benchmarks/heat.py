@@ -97,7 +97,8 @@ def planted_row() -> Row:
     celsius = uhiscale.open_landsat(folder / "scenes", months=4).thermal[0].compute()
     true = City(size, 7).ground(Window(0, 0, size, size)).shares
     shares = {
-        name: celsius.copy(data=own).drop_attrs() for name, own in zip(SURFACES, true, strict=True)
+        name: celsius.copy(data=own).drop_attrs(deep=False)
+        for name, own in zip(SURFACES, true, strict=True)
     }
     planted = -4 * np.sin(np.radians(63.3)) * shares["grass"].clip(max=0.2).mean().item()
     found = []

@@ -281,4 +281,5 @@ def test_layers_are_set_by_name_in_every_part_of_a_district(tmp_path):
     plan = vector(tmp_path / "plan.gpkg", cells, name=["Docks", "Hill", "Docks"])
     edit = EditSettings(where=plan, only="docks", set={"roads": 0, "use": "Park"})
     after = Predictors(()).features(ground, [edit.on(ground.grid, None)[0]]).read()[:, 0]
+    assert Predictors(()).drivers(ground)[3].name == "park of use"
     assert after.tolist() == [[1, 0, 0], [0, 1, 1], [0, 5.5, 0], [1, 0, 1], [0, 1, 0]]

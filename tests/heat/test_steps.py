@@ -102,6 +102,7 @@ def test_the_meihekou_study(town, tmp_path, client):
         ("model", {"cover": "cover_2012"}, "must be the `cover` of 'model'"),
         ("model", {"layers": ["lst"]}, "cannot be a predictor"),
         ("model", {"grid": "2km", "window": "1km"}, "a `grid` or a `window`"),
+        ("model", {"grid": "2km"}, "has only 16 cells"),
         ("model", {"cover": "sealed"}, "not land cover"),
         ("model", {"cover": None, "shares": ["elevation"]}, "no share of the ground"),
         ("planting", {"model": "lst"}, "must be a `heat-model` step"),

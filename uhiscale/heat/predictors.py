@@ -9,6 +9,7 @@ from odc.geo.geobox import GeoBox
 from uhiscale.errors import UhiscaleError
 from uhiscale.heat.edits import Edit, edited_cover, edited_shares
 from uhiscale.heat.ground import Ground, Masked
+from uhiscale.heat.sampling import FEWEST_CELLS
 from uhiscale.landchange.covers import called, codes_of
 from uhiscale.landscape.formulas import BOTH, metric_names
 from uhiscale.landscape.grid import GridMetrics
@@ -67,7 +68,13 @@ class Predictors:
             return grid
         if cover is None or (self.grid_m and self.window_m):
             raise UhiscaleError("Landscape pattern needs a `cover`, and a `grid` or a `window`.")
-        return self._pattern(cover, grid, [1]).grid
+        pattern = self._pattern(cover, grid, [1])
+        if self.grid_m and pattern.extent.cells < FEWEST_CELLS:
+            raise UhiscaleError(
+                f"A `grid` of {self.grid_m:g} m has only {pattern.extent.cells} cells here, and a "
+                f"model needs {FEWEST_CELLS}. Use a finer one, or a `window`."
+            )
+        return pattern.grid
 
     def features(self, ground: Ground, edits: Sequence[Edit] = ()) -> Layer:
         if self.is_pattern and ground.cover:
@@ -90,14 +97,22 @@ class Predictors:
 
     def drivers(self, ground: Ground) -> list[Driver]:
         bands = self.features(ground).bands
+        classes = {
+            f"{name} share {own.code}": f"{called(own)} of {name}"
+            for name, layer in ground.layers.items()
+            for own in layer.bands[0].legend
+        }
         if self.is_pattern:
             names = {f" {own.code}": f" of {called(own)}" for own in ground.legend}
-            return [Driver(_renamed(band.name, names), [n], []) for n, band in enumerate(bands)]
+            return [
+                Driver(classes.get(band.name) or _renamed(band.name, names), [n], [])
+                for n, band in enumerate(bands)
+            ]
         own = [(whole, band) for whole, part in _parts(ground) for band in part.bands]
         sides = [0, *self._radii(ground.grid).values()]
         places = [list(range(n, len(bands), len(own))) for n in range(len(own))]
         return [
-            Driver(band.name, [at[0], *at[1::2]], at[2::2], whole, sides)
+            Driver(classes.get(band.name, band.name), [at[0], *at[1::2]], at[2::2], whole, sides)
             for (whole, band), at in zip(own, places, strict=True)
         ]
 
