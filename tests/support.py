@@ -3,10 +3,12 @@
 import glob
 import http.client
 import os
+import re
 import subprocess
 import sys
 import time
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import dask
 import geopandas
@@ -21,6 +23,7 @@ from odc.geo.geobox import GeoBox
 
 from uhiscale.raster.arrays import coordinates_of
 
+ROOT = Path(__file__).parents[1]
 WEST, NORTH = 500_000, 3_360_000
 UTM = "EPSG:32614"
 RESUMED_TRAINING = r"train extra-trees-\d+: (\d+)/\1 .*, \1 of them by an earlier run"
@@ -162,3 +165,7 @@ def http_status(port, page="/health"):
             return connection.getresponse().status
         except (OSError, http.client.HTTPException):
             return None
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)

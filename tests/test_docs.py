@@ -3,7 +3,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import jsonschema
 import pytest
@@ -11,16 +10,11 @@ import typer
 import yaml
 
 import uhiscale
+from tests.support import ROOT, blocks
 from uhiscale.cli.main import app
 from uhiscale.study.reference import step_reference
 from uhiscale.study.schema import study_schema
 from uhiscale.study.templates import template
-
-ROOT = Path(__file__).parents[1]
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
 def test_the_step_reference_is_current():

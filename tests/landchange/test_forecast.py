@@ -219,6 +219,26 @@ def test_planning_finds_the_fault(town, covers, tmp_path, settings, message):
         plan_file(study(tmp_path, steps(town, **settings)), None, None)
 
 
+@pytest.mark.parametrize(
+    ("source", "settings", "message"),
+    [
+        ("y2019", {"drivers": "near"}, "may not teach it by way of 'near'"),
+        ("y2019", {"suitability": {1: "near"}}, "may not teach it by way of 'near'"),
+        ("Y2012", {"drivers": "Near"}, "gives away the change since 2005"),
+    ],
+)
+def test_no_step_carries_a_map_to_the_models_that_predict_it(
+    town, tmp_path, source, settings, message
+):
+    own = steps(town, covers={year: f"y{year}" for year in (2005, 2012, 2019)}, **settings)
+    own["far"] = {"do": "distance", "cover": source, "classes": 1}
+    own["near"] = {"do": "calculate", "formula": "1 / (1 + far)"}
+    with pytest.raises(ValueError, match=message):
+        plan_file(study(tmp_path, own), None, None)
+    own["far"]["cover"] = "y2005"
+    plan_file(study(tmp_path, own), None, None)
+
+
 def test_the_command_on_worker_processes(town, covers, tmp_path):
     maps = [f"{year}={town}/cover_{year}.tif" for year in (2012, 2005)]
     assert "has no year" in cli("land-change", "a.tif", "--to", 2030, "-o", tmp_path, ok=False)

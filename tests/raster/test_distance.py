@@ -108,3 +108,8 @@ def test_horns_weights_level_ground_and_laziness():
     level = terrain(bump * 0, ["aspect", "northness"])
     assert level.aspect.isnull().all()
     assert (level.northness == 0).all()
+
+
+def test_a_result_aligns_with_a_cropped_input():
+    mask = array(np.eye(90), cell=(29.9871, 30.0173))[31:77, 13:71]
+    assert (distance(mask) - mask).shape == mask.shape

@@ -7,8 +7,7 @@ import rasterio
 import shapely
 
 import uhiscale
-from tests.support import NORTH, WEST, array, cli, read, study, tif, vector
-from tests.test_docs import blocks
+from tests.support import NORTH, WEST, array, blocks, cli, read, study, tif, vector
 from tests.thermal.products import CLEAR, CLOUD, level_2_counts, product
 from uhiscale.api.thermal import open_temperature
 from uhiscale.lcz.legend import LCZ_BAND

@@ -141,8 +141,8 @@ def open_landsat(
     by_day = {scene.day: scene for scene in scenes}
     is_surface = [by_day.get(period, scenes[0]).has_surface_temperature for period in periods]
     coordinates["thermal_level"] = "time", [2 if own else 1 for own in is_surface]
+    coordinates["processing"] = "time", [by_day.get(own, scenes[0]).processing for own in periods]
     if not composite:
-        coordinates["processing"] = "time", [by_day[day].processing for day in periods]
         coordinates["sensor"] = "time", [by_day[day].sensor for day in periods]
         if all(by_day[day].acquired for day in periods):
             coordinates["time"] = pd.to_datetime(periods)

@@ -52,7 +52,10 @@ def to_dataset(layer: Layer, *, lazy: bool = True) -> xr.Dataset:
 
 
 def coordinates_of(grid: GeoBox) -> dict[Any, xr.DataArray]:
-    return dict(odc.geo.xr.xr_coords(grid, dims=("y", "x")))
+    coordinates = dict(odc.geo.xr.xr_coords(grid, dims=("y", "x")))
+    for name, labels in zip("yx", getattr(grid, "labels", ()), strict=False):
+        coordinates[name] = coordinates[name].assign_coords({name: labels}).copy(data=labels)
+    return coordinates
 
 
 def data_of(layer: Layer, *, lazy: bool) -> Any:
@@ -96,6 +99,15 @@ def band_of(array: xr.DataArray, name: str) -> Band:
     return Band(name, str(array.attrs.get("units", "")), classes, legend)
 
 
+class _GridOfArray(GeoBox):  # type: ignore[misc]
+    """Keeps the array's own y and x for results.
+
+    Worked out anew they may differ in the last digit, and xarray then aligns no cell.
+    """
+
+    labels: list[np.ndarray]
+
+
 def grid_of(data: xr.DataArray | xr.Dataset) -> GeoBox:
     grid = data.odc.geobox
     if grid is None or grid.crs is None:
@@ -103,7 +115,11 @@ def grid_of(data: xr.DataArray | xr.Dataset) -> GeoBox:
             "The array has no CRS or no x and y coordinates. Open it with open_raster, "
             'or state its CRS with .rio.write_crs("EPSG:32614").'
         )
-    return grid
+    own = _GridOfArray(grid.shape, grid.affine, grid.crs)
+    own.labels = [
+        data[name].to_numpy().astype(float) for name in data.odc.spatial_dims if grid.axis_aligned
+    ]
+    return own
 
 
 def spatial_last(array: xr.DataArray) -> xr.DataArray:

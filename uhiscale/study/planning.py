@@ -47,7 +47,7 @@ def plan_study(study: Study, output: Path | None = None) -> PlannedStudy:
         try:
             layers = {own: _layer_of(planned[own]) for own in inputs}
             details = {own: planned[own].plan.detail for own in inputs}
-            plan = step.plan(Context(name, area, output, layers, unwritten, details))
+            plan = step.plan(Context(name, area, output, layers, unwritten, details, study.inputs))
         except UhiscaleError as error:
             raise study.blame(name, error) from error
         if plan.work or not set(inputs).isdisjoint(unwritten):

@@ -58,6 +58,8 @@ class Context:
     # Those of them that cannot be read until some work is done.
     unwritten: Sequence[str]
     details: Mapping[str, object]
+    # The steps that each step of the study reads.
+    reads: Mapping[str, Sequence[str]]
 
     @property
     def grid(self) -> GeoBox:

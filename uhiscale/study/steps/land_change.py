@@ -88,9 +88,14 @@ class LandChange(Modelling, Step):
     cells: int = cells_field(RECIPE)
 
     def inputs(self) -> Sequence[str]:
+        return [*self.covers.values(), *self._guides]
+
+    @property
+    def _guides(self) -> list[str]:
+        """The steps besides the covers that say where change goes."""
         given = self.suitability or {}
         others = [given] if isinstance(given, str) else given.values()
-        return [*self.covers.values(), *self.drivers, *others, *filter(None, [self.frozen])]
+        return [*self.drivers, *others, *filter(None, [self.frozen])]
 
     @property
     def _settings(self) -> Settings:
@@ -149,10 +154,32 @@ class LandChange(Modelling, Step):
             )
         if self.protected_codes and not self.protected:
             raise UhiscaleError("`protected_codes` needs `protected`.")
-        if self.covers.get(self.to) in (*self.drivers, *(self.covers[year] for year in past)):
-            raise UhiscaleError(
-                f"The map of {self.to} validates the forecast, and may not teach it."
-            )
+        self._check_leaks(context, past)
+
+    def _check_leaks(self, context: Context, past: list[int]) -> None:
+        """No map may reach the models that are to predict it."""
+        maps = {year: choose(step, context.layers, "step") for year, step in self.covers.items()}
+
+        def maps_behind(step: str) -> set[str]:
+            step = choose(step, context.reads, "step")
+            if step in maps.values():
+                return {step}
+            return {found for own in context.reads[step] for found in maps_behind(own)}
+
+        for step in (*(maps[year] for year in past), *self._guides):
+            if maps.get(self.to) in maps_behind(step):
+                raise UhiscaleError(
+                    f"The map of {self.to} validates the forecast, and may not teach it by way "
+                    f"of {step!r}. Derive that step from an earlier map."
+                )
+        if self._settings.learning(len(past), bool(self.drivers)) == "transitions":
+            for step in self.drivers:
+                if maps[past[-1]] in maps_behind(step):
+                    raise UhiscaleError(
+                        f"The driver {step!r} comes from the map of {past[-1]}, so it gives away "
+                        f"the change since {past[-2]} that the models are to learn. Leave it out: "
+                        "nearness to each class is derived for each date."
+                    )
 
     def _wanted(self, context: Context) -> Wanted | None:
         cell_m2 = math.prod(cell_size(context.grid))
