@@ -239,5 +239,5 @@ def _sample(
     directions = np.broadcast_to(np.asarray(wind_direction, float), len(points))[usable]
     found = sampled(name, layer, sample_areas(layer, places, area, directions))
     columns = {key: values for own in found for key, values in own.columns().items()}
-    frame = pd.DataFrame(columns, np.flatnonzero(usable)).reindex(range(len(points)))
-    return frame.set_axis(points.index)
+    frame = pd.DataFrame(columns, np.flatnonzero(usable), copy=False)
+    return (frame if usable.all() else frame.reindex(range(len(points)))).set_axis(points.index)

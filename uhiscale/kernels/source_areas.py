@@ -16,13 +16,14 @@ def equal_runs(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     ends, values = np.empty(cells.size, np.int32), np.empty(cells.size, cells.dtype)
     count = 0
     for row in range(cells.shape[0]):
-        previous = cells[row, 0]
-        for column in range(cells.shape[1]):
-            value = cells[row, column]
-            count += value != previous
-            run = np.uint32(count)
-            holders[row, column], ends[run], values[run], previous = count, column + 1, value, value
+        line, own, first = cells[row], holders[row], count
+        previous = line[0]
+        for column in range(len(line)):
+            count += line[column] != previous
+            own[column], ends[np.uint32(count)], previous = count, column + 1, line[column]
         count += 1
+        for run in range(first, count):
+            values[np.uint32(run)] = line[np.uint32(ends[np.uint32(run)] - 1)]
     return holders, ends[:count], values[:count]
 
 

@@ -69,13 +69,22 @@ def sample_areas(
     if area.follows_wind and directions is not None:
         degrees = np.nan_to_num(np.round(directions) % 360, nan=-1).astype(int)
     columns, rows = to_cells(places, WGS84, layer.grid)
-    cells, extent = np.column_stack([rows, columns]), np.array(layer.extent.shape)
-    near = np.flatnonzero(((cells > -_WIDEST_CELLS) & (cells < extent + _WIDEST_CELLS)).all(axis=1))
-    regions = np.floor(np.column_stack(places)[near] / _REGION)
-    keys = [*regions.T, *np.floor(cells[near] / TILE).T]
+    reach = layer.extent.grown(_WIDEST_CELLS, _WIDEST_CELLS)
+    near = np.flatnonzero(
+        (rows > reach.top)
+        & (rows < reach.bottom)
+        & (columns > reach.left)
+        & (columns < reach.right)
+    )
+    regions = [np.floor(own[near] / _REGION) for own in places]
+    keys = [*regions, *(np.floor(own[near] / TILE) for own in (rows, columns))]
     groups = list(_groups(np.ravel_multi_index(*_from_zero(keys)))) if len(near) else []
     batches = [
-        _Batch(cells[near[own]], degrees[near[own]], tuple((regions[own[0]] + 0.5) * _REGION))
+        _Batch(
+            np.column_stack([rows[near[own]], columns[near[own]]]),
+            degrees[near[own]],
+            ((regions[0][own[0]] + 0.5) * _REGION, (regions[1][own[0]] + 0.5) * _REGION),
+        )
         for own in groups
     ]
     # A task takes neighbouring tiles, which share their stencils.

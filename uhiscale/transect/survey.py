@@ -41,10 +41,8 @@ class Sampled:
     @property
     def main(self) -> np.ndarray:
         """The place of each point's largest class, or -1 if too little is known."""
-        shares = np.column_stack(
-            [np.zeros(len(self.sample.known)), np.nan_to_num(self.sample.values)]
-        )
-        return np.where(self.sample.known >= LEAST_KNOWN, shares.argmax(axis=1) - 1, -1)
+        largest = self.sample.values.argmax(axis=1) if self.sample.values.size else -1
+        return np.where(self.sample.known >= LEAST_KNOWN, largest, -1)
 
     def numbers(self) -> dict[str, np.ndarray]:
         """Its mean, or a fraction for each class: by name if all names are short, or by code."""
