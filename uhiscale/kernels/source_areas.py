@@ -32,7 +32,7 @@ def weigh_runs(
     holders: np.ndarray,
     ends: np.ndarray,
     places: np.ndarray,
-    values: np.ndarray,
+    values: np.ndarray | None,
     totals: np.ndarray,
     divisions: tuple[int, int],
     corners: np.ndarray,
@@ -53,12 +53,20 @@ def weigh_runs(
         for row in range(top // down, (top + height - 1) // down + 1):
             upper = totals[np.uint32(max(row * down - top, 0))]
             lower = totals[np.uint32(min((row + 1) * down - top, height))]
+            run, last = (
+                np.uint64(holders[np.uint32(row), west]),
+                np.uint64(holders[np.uint32(row), east]),
+            )
             before = 0
-            for run in range(holders[np.uint32(row), west], holders[np.uint32(row), east] + 1):
-                end = np.uint32(min(ends[np.uint32(run)] * across - left, width))
+            while run < last:
+                end = np.uint64(ends[run] * across - left)
                 reached = lower[end] - upper[end]
-                own[np.uint32(places[np.uint32(run)])] += reached - before
-                if len(values):
-                    weighted += (reached - before) * np.float64(values[np.uint32(run)])
-                before = reached
+                own[np.uint32(places[run])] += reached - before
+                if values is not None:
+                    weighted += (reached - before) * np.float64(values[run])
+                run, before = run + np.uint64(1), reached
+            rest = lower[np.uint32(width)] - upper[np.uint32(width)] - before
+            own[np.uint32(places[last])] += rest
+            if values is not None:
+                weighted += rest * np.float64(values[last])
         sums[point] = weighted

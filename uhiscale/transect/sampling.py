@@ -203,7 +203,7 @@ class _Runs(NamedTuple):
     ends: np.ndarray
     places: np.ndarray
     # Of a quantity.
-    values: np.ndarray
+    values: np.ndarray | None
     codes: np.ndarray
     width: int
 
@@ -226,7 +226,7 @@ class _Runs(NamedTuple):
         check_class_count(len(codes), layer)
         if (codes != codes.round()).any():
             raise UhiscaleError(f"{layer.bands[index].name} holds fractions, which are no classes.")
-        return cls(holders, ends, places + 1, values[:0], codes.astype(int), len(codes) + 1)
+        return cls(holders, ends, places + 1, None, codes.astype(int), len(codes) + 1)
 
     def weigh(
         self, totals: np.ndarray, divisions: tuple[int, int], corners: np.ndarray
@@ -234,7 +234,7 @@ class _Runs(NamedTuple):
         """For each point, the share of its weight that has no value, and then its results."""
         weights, sums = np.zeros((len(corners), self.width), np.int64), np.empty(len(corners))
         weigh_runs(*self[:4], totals, divisions, corners, weights, sums)
-        found = np.column_stack([weights[:, 0], sums]) if len(self.values) else weights
+        found = weights if self.values is None else np.column_stack([weights[:, 0], sums])
         return np.asarray(found / totals[-1, -1])
 
     def sample(self, sums: np.ndarray) -> Sample:
