@@ -56,6 +56,14 @@ _MODULES = {
     "learn.mars": ("FDA", "MARS", "MARSClassifier"),
     "api.heat": ("heat_model",),
     "learn.mcrfr": ("MCRFR",),
+    "api.transect": (
+        "analyse_transect",
+        "cover_fractions",
+        "read_track",
+        "sample_source_areas",
+        "segment_transect",
+    ),
+    "transect.source_areas": ("EggArea", "RadiometerDisc", "RoundArea", "UpwindArea"),
     "learn.model_file": ("load_model", "save_model"),
     "study.runner": ("run",),
 }

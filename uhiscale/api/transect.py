@@ -12,7 +12,7 @@ import xarray as xr
 
 from uhiscale.api.layers import Layers, as_a_step_gives_it
 from uhiscale.api.reading import Like, grid_like, listed
-from uhiscale.config.documents import Document, Model
+from uhiscale.config.documents import validated
 from uhiscale.config.transect import SegmentSettings, TrackSettings, TransectSettings
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.landscape.cover import as_cover
@@ -68,7 +68,7 @@ class TransectResult:
 
 def read_track(tracks: Paths, loggers: Paths = (), **settings: Any) -> pd.DataFrame:
     """Every fix with its readings, as measured. `flag` is "" for those that count."""
-    track = _checked(TrackSettings, {"loggers": expand(loggers), **settings}).read(expand(tracks))
+    track = validated(TrackSettings, {"loggers": expand(loggers), **settings}).read(expand(tracks))
     _warn(track.notes)
     return _frame(track, track.columns() | {"flag": track.flags})
 
@@ -83,7 +83,7 @@ def analyse_transect(
     **settings: Any,
 ) -> TransectResult:
     """All that the step does. `cover` is an array, or a file of a raster or of polygons."""
-    chosen = _checked(TransectSettings, settings)
+    chosen = validated(TransectSettings, settings)
     campaign = chosen.campaign(expand(tracks))
     _warn(campaign.warnings())
     own = _cover(cover, campaign.points.places, cover_field, cover_layer, chosen.crs)
@@ -162,17 +162,12 @@ def segment_transect(
     values = {name: np.where(usable, points[name].to_numpy(float), np.nan) for name in names}
     own_kinds = [(kinds or {}).get(name) or _kind(name) for name in names]
     return segment(
-        values, own_kinds, _checked(SegmentSettings, {"clusters": 1, **settings}).map_settings
+        values, own_kinds, validated(SegmentSettings, {"clusters": 1, **settings}).map_settings
     )
 
 
 def _kind(column: str) -> str:
     return kind_of(role) if (role := role_of(column)) in QUANTITIES else column
-
-
-def _checked(model: type[Model], settings: Mapping[str, Any]) -> Model:
-    given = {name: list(own) if isinstance(own, tuple) else own for name, own in settings.items()}
-    return Document(Path(), {}).validate(model, given)
 
 
 def _warn(notes: Iterable[str]) -> None:

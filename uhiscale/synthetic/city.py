@@ -12,11 +12,12 @@ from uhiscale.synthetic.past import write_past_scene
 from uhiscale.synthetic.rasters import write_ground, write_impervious
 from uhiscale.synthetic.scenes import OVERPASSES, write_scene
 from uhiscale.synthetic.surveys import write_surveys
+from uhiscale.synthetic.track import write_track
 from uhiscale.synthetic.vectors import write_areas, write_footprints, write_land
 
 SMALLEST, LARGEST = 64, 40_000
 # Raised when the same size and seed would give other files.
-_VERSION = 4
+_VERSION = 5
 
 
 def write_city(folder: Path, size: int, seed: int = 0, *, in_full: bool = True) -> City:
@@ -38,7 +39,7 @@ def write_city(folder: Path, size: int, seed: int = 0, *, in_full: bool = True) 
         write_text(marker, "{}")
         jobs = [partial(write_scene, city, overpass, folder / "scenes") for overpass in OVERPASSES]
         writers = [write_footprints, write_surveys, write_past_scene] * in_full
-        writers += [write_impervious, write_ground, write_areas, write_land]
+        writers += [write_impervious, write_ground, write_areas, write_land, write_track]
         map_on_threads(
             lambda job: job(), [partial(write, city, folder) for write in writers] + jobs
         )
