@@ -85,6 +85,7 @@ class JobSteps:
         cores = granted_cores() if "SLURM_CPUS_PER_TASK" in os.environ else None
         command = [
             *srun(self.nodes, cores),
+            str(self.log(tag)),
             sys.executable,
             "-m",
             NODE_MODULE,
@@ -92,7 +93,7 @@ class JobSteps:
             tag,
         ]
         self.logs.mkdir(exist_ok=True)
-        with self.log(tag).open("wb") as log:
+        with self.log(tag).open("ab") as log:
             self.steps[tag] = subprocess.Popen(
                 command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
             )

@@ -20,9 +20,15 @@ _DRIVER_MEMORY = 4 * GIB
 def worker_script(site: Site, name: str, access: Path, tag: str) -> str:
     """A job that starts workers on its nodes, for a driver elsewhere."""
     nodes = site.jobs if site.way == "allocation" else 1
-    launcher = srun(nodes, site.cores) if site.way == "allocation" else []
+    log = '"$SLURM_SUBMIT_DIR/workers-$SLURM_JOB_ID.log"'
+    launcher = [shlex.join(srun(nodes, site.cores)), log] if site.way == "allocation" else []
     start = f'"$python" -m {NODE_MODULE} {shlex.join([str(access), tag])}'
-    options = [f"--job-name={name}", "--output=workers-%j.log", "--no-requeue"]
+    options = [
+        f"--job-name={name}",
+        "--output=workers-%j.log",
+        "--open-mode=append",
+        "--no-requeue",
+    ]
     return _script(site, [*options, *_request(site, nodes)], [" ".join(["exec", *launcher, start])])
 
 
@@ -53,12 +59,14 @@ def driver_script(
 
 
 def srun(nodes: int, cores: int | None) -> list[str]:
-    """Starts one task on each node, with all that the job has there."""
+    """Starts one task on each node, with all that the job has there. A log and a command follow."""
     share = f"--cpus-per-task={cores}" if cores else "--whole"
     placing = [f"--nodes={nodes}", f"--ntasks={nodes}", "--ntasks-per-node=1", share]
     # When one node fails the whole step ends, so that the driver sees it and starts another.
     ending = ["--overlap", "--kill-on-bad-exit=1", "--wait=0"]
-    return ["srun", *placing, *ending, "--cpu-bind=none", "--mpi=none", "--export=ALL"]
+    # As srun kills a step it may drop the failed task's last words, so each writes the log itself.
+    logged = ["sh", "-c", 'exec "$@" >>"$0" 2>&1']
+    return ["srun", *placing, *ending, "--cpu-bind=none", "--mpi=none", "--export=ALL", *logged]
 
 
 def clock(duration: timedelta) -> str:
