@@ -12,14 +12,12 @@ from uhiscale.api.transect import analyse_transect
 from uhiscale.study.runner import plan_file
 from uhiscale.study.templates import template
 from uhiscale.synthetic import track
-from uhiscale.synthetic.ground import City
 
 
 @pytest.fixture(scope="module")
 def folder(town, tmp_path_factory):
     folder = tmp_path_factory.mktemp("transect")
     shutil.copytree(town, folder / "city", ignore=shutil.ignore_patterns("scenes"))
-    track.write_track(City(208, 1), folder / "city")
     (folder / "template.yaml").write_text(template("transect"))
     return folder
 
