@@ -194,3 +194,26 @@ def test_a_gap_in_the_logger_is_not_bridged(track, tmp_path):
     readings = ride(temp=20)[["time", "temp"]].drop(range(50, 100))
     found = read_track(track, saved(readings, tmp_path / "b.csv"), time_zone="UTC")
     assert list(found.index[found.flag == "no reading"]) == list(range(50, 100))
+
+
+def test_a_logger_comes_before_the_thermometer_of_a_watch(tmp_path):
+    for name, warmth in (("a", 20.0), ("b", 21.0)):
+        gpx(ride(), tmp_path / f"{name}.gpx", "<extensions><atemp>30</atemp></extensions>")
+        saved(ride(temp=warmth)[["time", "temp"]], tmp_path / f"{name}.csv")
+    points = read_track(tmp_path, time_zone="UTC")
+    assert points.groupby("run").air_temperature.mean().tolist() == [20, 21]
+    assert (points.air_temperature_track == 30).all()
+
+
+def test_logger_files_that_follow_each_other_are_one_sensors(track, tmp_path):
+    readings = ride(temp=WARMTH[:200])[["time", "temp"]]
+    parts = {"first": readings[:101], "second": readings[100:], "mast": readings.assign(temp=9.0)}
+    files = [saved(part, tmp_path / f"{name}.csv") for name, part in parts.items()]
+    points = read_track(track, files, time_zone="UTC")
+    np.testing.assert_allclose(points.air_temperature, WARMTH[:200])
+    assert (points.air_temperature_mast == 9).all()
+
+
+def test_a_lagged_direction_turns_the_short_way_round(tmp_path):
+    file = saved(ride(wind_direction=[350, 10] * 100), tmp_path / "a.csv")
+    assert (read_track(file, lag=0.5).wind_direction[:-1] == 0).all()

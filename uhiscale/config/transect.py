@@ -18,6 +18,7 @@ from uhiscale.transect.campaign import Campaign
 from uhiscale.transect.cooling import remove_cooling
 from uhiscale.transect.cover import Cover
 from uhiscale.transect.flags import Limits
+from uhiscale.transect.reading import read_tracks
 from uhiscale.transect.segments import MOST_CLUSTERS, MOST_NODES, MapSettings
 from uhiscale.transect.source_areas import (
     EggArea,
@@ -28,7 +29,7 @@ from uhiscale.transect.source_areas import (
 )
 from uhiscale.transect.stations import Wind, read_stations, station_wind
 from uhiscale.transect.survey import Request
-from uhiscale.transect.tracks import Track, read_tracks
+from uhiscale.transect.tracks import Track
 
 
 def _zone(text: str) -> str:

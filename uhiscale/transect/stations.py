@@ -10,17 +10,10 @@ from uhiscale.errors import UhiscaleError
 from uhiscale.raster.grid import Points
 from uhiscale.sources.headings import DIRECTION, SPEED
 from uhiscale.sources.logs import Dialect, Log, read_log, settle_times
+from uhiscale.transect.clocks import interpolated, require_one_clock, require_times, span, trusted
 from uhiscale.transect.flags import apart, on_sphere
-from uhiscale.transect.tracks import (
-    Track,
-    interpolated,
-    log_files,
-    require_one_clock,
-    require_times,
-    rows_by_label,
-    span,
-    trusted,
-)
+from uhiscale.transect.reading import log_files
+from uhiscale.transect.tracks import Track, rows_by_label
 
 CALM_M_S = 0.5
 _AVERAGE_S = 600

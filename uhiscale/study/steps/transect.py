@@ -17,8 +17,8 @@ from uhiscale.study.results import Results
 from uhiscale.study.step import Context, Plan, Step
 from uhiscale.transect.campaign import Campaign, CellMeans
 from uhiscale.transect.cover import Cover, PolygonCover, RasterCover, route_grid
+from uhiscale.transect.reading import log_files
 from uhiscale.transect.survey import COVER, require_on
-from uhiscale.transect.tracks import log_files
 
 
 class Transect(TransectSettings, Step):
