@@ -13,6 +13,8 @@ from uhiscale.sources.calendar import parse_day, parse_month
         20190426,
         "26.04.2019",
         "4/26/2019",
+        "4/26/19",
+        "26-Apr-19",
         "26 Apr 2019",
         "April 26, 2019",
     ],
@@ -27,6 +29,7 @@ def test_a_day_in_any_spelling(text):
         ("01/02/2024", "day or the month first"),
         ("2019-02-30", "not a date"),
         ("2019", "not a date"),
+        ("10:30:15", "not a date"),
     ],
 )
 def test_a_doubtful_day_is_refused(text, message):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from uhiscale.sources.tables import parse_table, read_table
+from uhiscale.thermal.weather import DATE_COLUMNS, weather_by_day
 
 
 @pytest.mark.parametrize("header", [(), ("date",)])
@@ -16,6 +17,9 @@ from uhiscale.sources.tables import parse_table, read_table
         "Title;;;\n;;;\n;date;air temp;people\n;;°C;\n;26 Apr 2019;25,5;1 234\n;3 May 2019;-;20\n",
         "date,air temp（°C）,people\n,,head\n2019-04-26,２５．５,1234\n2019-05-03,,20\nTotal,,1254",
         'date, air temp, people\n2019-04-26 10:00,"25,5 °C",1234\n20190503,,20\n\nSource: us\n',
+        "date,air temp (°C),people\n4/26/19,25.5,1234\n5/3/19,,20\n",
+        "date;air temp (°C);people\n26.04.19;25,5;1234\n03.05.19;;20\n",
+        "Station 1\ndate      air_temp(°C)  people\n2019-04-26  25.5  1234\n2019-05-03  NA  20\n",
     ],
 )
 def test_spellings_of_one_table(tmp_path, text, header):
@@ -41,6 +45,8 @@ def test_headings_may_be_numbers():
         ("day;n\n01/02/2019;1", "line 2: day is '01/02/2019', which may have the day or the month"),
         ("day;n\n13/02/2019;1\n02/13/2019;1", "line 3.*another order"),
         ("day;n\n2019-02-30;1", "not a date"),
+        ("day;n\n19-04-26;1", "the day, the year or the month first"),
+        ("year;month;day;n\n2019;2;;1", "line 2: date is '2019-2-', which is not a date"),
         ("day;n\n2019-02-01;1,234", "thousands or decimals"),
         ("day;n\n2019-02-01;1.2.3", "not a number"),
         ("day;n\n2019-02-01;warm", "line 2: n is 'warm'"),
@@ -56,7 +62,33 @@ def test_headings_may_be_numbers():
 def test_doubtful_tables_are_refused_with_the_cause(text, message):
     def read():
         table = parse_table(text, "a.csv", ["day"])
-        return table.require("day").days(), table.require("n").numbers()
+        return table.require("day", "date").days(), table.require("n").numbers()
 
     with pytest.raises(ValueError, match=message):
         read()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "date,temp\n6/28/88,30\n7/4/88,31",
+        "date,temp\n88-06-28,30\n88-07-04,31",
+        "Year,Month,Day,temp\n1988,6,28,30\n1988,7,4,31",
+        "day;month;year;hour;temp\n28;Jun;88;10;30\n4;Jul;88;10;31",
+        "year month day hour minute temp\n1988 06 28 10 5 30\n1988 07 04 10 5 31",
+    ],
+)
+def test_weather_may_have_short_years_or_dates_in_parts(text):
+    found = weather_by_day(parse_table(text, "a.csv", DATE_COLUMNS))
+    warmth = {day: own.air_temperature for day, own in found.items()}
+    assert warmth == {date(1988, 6, 28): 30, date(1988, 7, 4): 31}
+
+
+def test_spaces_within_a_lone_column_part_nothing():
+    table = parse_table("scene date\n26 April 2019\n3 May 2019", "a.csv")
+    assert [column.name for column in table.columns] == ["scene date"]
+
+
+def test_whole_hours_join_their_date():
+    table = parse_table("year,month,day,hour,t\n2023,6,12,9,20\n2023,6,12,10,21", "a.csv")
+    assert table.require("date").cells == ["2023-6-12 09:00", "2023-6-12 10:00"]

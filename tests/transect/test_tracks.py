@@ -217,3 +217,9 @@ def test_logger_files_that_follow_each_other_are_one_sensors(track, tmp_path):
 def test_a_lagged_direction_turns_the_short_way_round(tmp_path):
     file = saved(ride(wind_direction=[350, 10] * 100), tmp_path / "a.csv")
     assert (read_track(file, lag=0.5).wind_direction[:-1] == 0).all()
+
+
+def test_a_time_may_come_in_parts(track, tmp_path):
+    header = "Year,Month,Day,Hour (CEST),Minute,Second,temp"
+    file = logger(tmp_path / "b.csv", header, lambda n, t, v: f"{t:%Y,%m,%d,%H,%M},{t.second},{v}")
+    np.testing.assert_allclose(read_track(track, file).air_temperature, WARMTH[50:250])

@@ -1,6 +1,7 @@
 """Days and months as people write them."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import date, datetime
 
@@ -11,6 +12,7 @@ MONTHS = (
     *("august", "september", "october", "november", "december"),
 )
 SEASONS = ("DJF", "MAM", "JJA", "SON")
+ORDERS = ("day first", "month first", "year first")
 
 
 def season_of(day: date) -> str:
@@ -30,18 +32,26 @@ def parse_day(value: object) -> date:
     """A date whose order of day and month is beyond doubt."""
     if isinstance(value, date):
         return value.date() if isinstance(value, datetime) else value
-    readings = set(day_readings(str(value)).values())
-    if len(readings) != 1:
-        fault = "may have the day or the month first" if readings else "is not a date"
+    readings = day_readings(str(value))
+    if len(days := set(readings.values())) != 1:
+        fault = doubt(readings) if readings else "is not a date"
         raise UhiscaleError(f"{value!r} {fault}. Write it like 2019-04-26.")
-    return readings.pop()
+    return days.pop()
+
+
+def doubt(orders: Collection[str]) -> str:
+    """What is wrong with a date that can be read in several orders."""
+    return f"may have the day{', the year' * ('year first' in orders)} or the month first"
 
 
 def day_readings(text: str) -> dict[str, date]:
-    """What a date means "day first" and "month first", where it has such a meaning."""
+    """What a date means in each of `ORDERS` that gives it a meaning.
+
+    Only dates such as 19-04-26 and 19/04/26 may be "year first".
+    """
     text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text.strip())
     parts = re.findall(r"\d+|[^\W\d]{3,}", text)
-    if len(parts) != 3:
+    if len(parts) != 3 or ":" in text:
         return {}
     first, second, third = parts
     if len(first) == 4 and first.isdigit():
@@ -50,12 +60,19 @@ def day_readings(text: str) -> dict[str, date]:
         orders = [(third, second, first), (third, first, second)]
     else:
         orders = [(third, second, first) if first.isdigit() else (third, first, second)] * 2
+    if re.fullmatch(r"\d\d([-/])\d\d\1\d\d", text):
+        orders.append((first, second, third))
     readings = {}
-    for order, (year, month, day) in zip(("day first", "month first"), orders, strict=True):
+    for order, (year, month, day) in zip(ORDERS, orders, strict=False):
         with suppress(ValueError, OverflowError):
-            if len(year) == 4:
+            if len(year := with_century(year)) == 4:
                 readings[order] = date(int(year), parse_month(month), int(day))
     return readings
+
+
+def with_century(year: str) -> str:
+    """Years of two digits run from 1969 to 2068."""
+    return ("19" if year >= "69" else "20") + year if re.fullmatch("[0-9]{2}", year) else year
 
 
 def day_in_name(name: str) -> date | None:

@@ -9,14 +9,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from unicodedata import normalize
 
 import numpy as np
 
 from uhiscale.errors import UhiscaleError
-from uhiscale.sources.calendar import day_readings
+from uhiscale.sources.calendar import ORDERS, day_readings, doubt, with_century
 from uhiscale.sources.decimal_commas import rejoined
 
 LARGEST_TABLE = 256 << 20
@@ -31,6 +31,14 @@ _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _ONLY_DIGITS = {mark: re.compile(f"[-+0-9{mark}]*") for mark in ".,"}
 _DEGREES = re.compile(r"deg(rees)?[ _]?[cf]", re.IGNORECASE)
 _CLOCK = re.compile(r"[T\s,]+\d{1,2}:\d\d.*")
+_DATE_PARTS = (
+    ("year", "yr", "yyyy", "jahr", "année", "año"),
+    ("month", "mon", "mo", "monat", "mois", "mes"),
+    ("day", "dy", "tag", "jour", "día"),
+    ("hour", "hh", "stunde", "hora"),
+    ("minute", "min", "minuto"),
+    ("second", "sec", "sekunde", "seconde", "segundo"),
+)
 
 # A line's number, and its cells.
 _Row = tuple[int, list[str]]
@@ -76,16 +84,14 @@ class Column:
     def days(self) -> list[date]:
         """Dates, less any time of day. One such as 26/04/2019 settles the order of all."""
         readings = [day_readings(_CLOCK.sub("", cell)) for cell in self.cells]
-        orders = {"day first", "month first"}
+        orders = set(ORDERS)
         for row, own in enumerate(readings):
             if not (orders := orders & own.keys()):
                 problem = "has another order than the dates above" if own else "is not a date"
                 raise self.fault(row, f"which {problem}. Write it like 2019-04-26.")
         for row, own in enumerate(readings):
             if len({own[order] for order in orders}) > 1:
-                raise self.fault(
-                    row, "which may have the day or the month first. Write it like 2019-04-26."
-                )
+                raise self.fault(row, f"which {doubt(orders)}. Write it like 2019-04-26.")
         return [own[min(orders)] for own in readings]
 
     def _number(self, row: int) -> float:
@@ -165,6 +171,8 @@ def parse_table(
     starts = {own: _header(_rows(text, own, source, _HEADER_WITHIN), header) for own in _SEPARATORS}
     separator = max(starts, key=lambda own: _filled(starts[own][1]))
     first_line, names = starts[separator]
+    if len(names) <= 1 and (spaced := _spaced_header(text, source, header)):
+        separator, (first_line, names) = " ", spaced
     if not names:
         expected = (
             "" if callable(header) or not header else f" with a column {next(iter(header))!r}"
@@ -201,7 +209,27 @@ def parse_table(
             unit = unit or "".join(units[place : place + 1]).strip("()[]-")
             unit = unit or _number_and_unit(next(filter(None, cells), ""))[1]
             columns.append(Column(name, unit, cells, lines, source, mark))
-    return Table(source, tuple(columns), bool(mended))
+    return Table(source, _with_whole_dates(columns), bool(mended))
+
+
+def _with_whole_dates(columns: Sequence[Column]) -> tuple[Column, ...]:
+    """One column "date" in place of a year, a month, a day, and any hour, minute and second."""
+    found = [[own for own in columns if plain(own.name) in names] for names in _DATE_PARTS]
+    parts = [own[0] for own in takewhile(lambda own: len(own) == 1, found)]
+    # Hours such as 10:30 or 1030 stay a column of their own.
+    if parts[3:] and any(len(cell) > 2 for cell in parts[3].cells):
+        parts = parts[:3]
+    has_dates = any(plain(own.name) in ("date", "datetime", "timestamp") for own in columns)
+    if len(parts) < 3 or has_dates:
+        return tuple(columns)
+    cells = []
+    for year, month, day, *clock in zip(*(own.cells for own in parts), strict=True):
+        time = ":".join(own.zfill(2) for own in [*clock, "0"][:3]) if any(clock) else ""
+        whole = f"{with_century(year)}-{month}-{day} {time}"
+        cells.append(whole.strip() if year or month or day else "")
+    # The heading of the hours may state the zone.
+    dates = replace(parts[0], name="date", unit=parts[3].unit if parts[3:] else "", cells=cells)
+    return dates, *(own for own in columns if not any(own is part for part in parts))
 
 
 def _rows(text: str, separator: str, source: str, most: int | None = None) -> list[_Row]:
@@ -238,6 +266,15 @@ def _header(rows: Sequence[_Row], header: Header) -> _Row:
     # The corner of a matrix is often empty.
     full = (row for row in rows if len(row[1]) >= usual and _filled(row[1]) >= usual - 1)
     return next(full, (0, []))
+
+
+def _spaced_header(text: str, source: str, header: Header) -> _Row | None:
+    """Spaces part columns only if they give words above equally long rows of numbers."""
+    rows = _rows(text, " ", source, _HEADER_WITHIN)
+    line, names = _header(rows, header)
+    below = [cells for own, cells in rows if own > line]
+    fits = all(len(cells) == len(names) and _has_number(cells[-1:]) for cells in below)
+    return (line, names) if below and fits and len(names) > 1 and not _has_number(names) else None
 
 
 def _is_note(cells: Sequence[str], names: Sequence[str]) -> bool:
