@@ -97,3 +97,17 @@ def test_a_route_without_readings_still_shows_its_cover(browser_page, cover, tmp
     opened(browser_page, result, tmp_path)
     browser_page.locator("#slider").fill("100")
     assert browser_page.inner_text("#classes").count("50.0 %") == 2
+
+
+def test_the_marker_stays_on_the_route_when_the_window_is_resized(browser_page, cover, tmp_path):
+    result = analyse_transect(saved(ride(201, temp=20), tmp_path / "a.csv"), cover, nodes=2)
+    opened(browser_page, result, tmp_path)
+    browser_page.locator("#slider").fill("100")
+    browser_page.set_viewport_size({"width": 1000, "height": 1300})
+    browser_page.wait_for_function(
+        """() => {
+            const [map, here] = ["map", "here"].map(id => byId(id).getBoundingClientRect());
+            const apart = (low, high) => Math.abs(map[low] + map[high] - here[low] - here[high]);
+            return map.height > 700 && apart("top", "bottom") + apart("left", "right") < 20;
+        }"""
+    )

@@ -131,7 +131,10 @@ def test_a_track_needs_no_dates(town, tmp_path, times):
 
 def test_a_lone_track_needs_no_settings(town, tmp_path):
     file = saved(ride(temp=20 + np.arange(200) / 100), tmp_path / "a.csv")
-    cli("transect", file, "--cover", town / "truth.tif", "-o", tmp_path / "out", "--workers", 1)
+    said = cli(
+        "transect", file, "--cover", town / "truth.tif", "-o", tmp_path / "out", "--workers", 1
+    )
+    assert said.index("20.0 to 22.0 °C") < said.index("commonest cover") < said.index("clusters of")
     points = pd.read_csv(tmp_path / "out/transect/points.csv")
     assert (len(points), points.time[0], points.air_temperature[50]) == (
         200,

@@ -88,23 +88,38 @@ def _write_points(survey: Survey, results: Results) -> None:
 
 
 def _sentences(survey: Survey, by_class: list[Row]) -> Iterator[str]:
+    """The findings come first, as the first two lead the report."""
     for name in list(survey.campaign.values)[:1]:
         measured, unit = survey.campaign.points.values[name], survey.campaign.unit(name)
-        extremes = f"{np.nanmin(measured):.1f} to {np.nanmax(measured):.1f} {unit}"
-        yield f"The {name.replace('_', ' ')} was {extremes} on the way."
+        words = name.replace("_", " ")
+        extremes = f"{np.nanmin(measured):.1f} to {np.nanmax(measured):.1f} {unit}".strip()
+        yield f"The {words} was {extremes} on the way."
         rows = [row for row in _of(by_class, COVER, name) if row["points"] >= _FEWEST_TO_NAME]
         if len(rows := sorted(rows, key=lambda row: row["mean"])) > 1:
             high, low = (
-                f"{'class ' * own['class'].isdigit()}{own['class']} ({own['mean']:.1f} {unit})"
+                f"{_named(own['class'])} ({own['mean']:.1f} {unit}".strip() + ")"
                 for own in (rows[-1], rows[0])
             )
-            yield f"By cover, it was highest in {high} and lowest in {low}."
+            corrected = " once the change with time is removed" * (
+                name in survey.campaign.corrected
+            )
+            yield f"The mean {words} was highest in {high} and lowest in {low}{corrected}."
+    cover = survey.covers[0]
+    shares = np.nansum(cover.sample.values * cover.sample.known[:, np.newaxis], axis=0)
+    yield (
+        f"The commonest cover along the route is {_named(cover.classes[shares.argmax()].name)}, "
+        f"at {shares.max() / shares.sum():.0%} of the mapped ground in the source areas."
+    )
     if segments := survey.segments:
         yield (
             f"{survey.cluster_count} clusters of {', '.join(segments.variables)} come from a map "
             f"of {segments.shape[0]} × {segments.shape[1]} nodes, with a quantisation error of "
             f"{segments.quantisation_error:.2g}."
         )
+
+
+def _named(name: str) -> str:
+    return f"class {name}" if name.isdigit() else name
 
 
 def _of(by_class: list[Row], layer: str, variable: str) -> list[Row]:
