@@ -4,9 +4,10 @@ import geopandas
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 
 import uhiscale
-from tests.support import cli, read, study
+from tests.support import NORTH, WEST, cli, read, study, vector
 from tests.transect.rides import ride, saved
 from uhiscale.api.transect import analyse_transect
 from uhiscale.study.runner import plan_file
@@ -156,3 +157,12 @@ def test_dijons_loops_run_as_they_stand(data, tmp_path):
     table = pd.read_csv(tmp_path / "transect/by_class.csv").set_index(["variable", "class"])
     means = table["mean"].air_temperature
     assert means["LCZ 2 compact mid-rise"] > means["LCZ 9 sparsely built"] + 1
+
+
+def test_points_mostly_off_the_cover_are_not_segmented_by_it(tmp_path):
+    boxes = [shapely.box(WEST + own, NORTH - 1000, WEST + own + 250, NORTH) for own in (0, 250)]
+    cover = vector(tmp_path / "a.gpkg", boxes, cover=["road", "lawn"])
+    file = saved(ride(temp=20), tmp_path / "a.csv")
+    points = analyse_transect(file, cover, variables=["cover"], nodes=4).points
+    assert (points.cluster[points.cover_known.between(0.01, 0.49)] == 0).sum() > 5
+    assert (points.cluster[points.cover_known > 0.51] > 0).all()

@@ -170,7 +170,11 @@ class Request(NamedTuple):
         groups = {name: [name] for name in values}
         kinds = {name: kind_of(own) for name, own in quantities.items()}
         for own in found:
-            numbers = {name: column for name, column in own.numbers().items() if name not in values}
+            numbers = {
+                name: np.where(own.sample.known >= LEAST_KNOWN, column, np.nan)
+                for name, column in own.numbers().items()
+                if name not in values
+            }
             groups = {
                 own.name + own.suffix: list(numbers),
                 **{name: [name] for name in numbers},
