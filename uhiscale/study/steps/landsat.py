@@ -32,6 +32,7 @@ class Landsat(ReadsFiles, LayerStep):
     """Landsat scenes as reflectance and °C, masked, with one band for each role and day."""
 
     do = "landsat"
+    cites = ("Real Landsat products are courtesy of the U.S. Geological Survey.",)
 
     paths: InputPaths = Field(
         description="Products, archives, MTLs, band files or folders of them."

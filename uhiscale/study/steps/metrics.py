@@ -33,6 +33,7 @@ class Metrics(ReadsFiles, Step):
     """Landscape metrics of the whole cover, of zones, of a grid or of a moving window."""
 
     do = "metrics"
+    cites = ("McGarigal, Cushman and Ene (2012): FRAGSTATS, whose definitions the metrics follow.",)
 
     cover: str = Field(description="The step that gives the classes.")
     metrics: list[str] | None = Field(None, description="See [the list](landscape.md#metrics).")
