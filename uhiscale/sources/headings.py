@@ -44,7 +44,7 @@ _WORDS = {
     "": r"globe|wet|wbgt|soil|water|radiant|mrt|index|chill|feels|apparent",
     AIR: rf"{_TEMPERATURE}|air ?temp\w*|lufttemp\w*|t ?air\w*|ta\d*|atemp|t\dm|^air( [cfk])?$",
     HUMIDITY: r"(rel(ative)?)?hum\w*|rh\d*|hr|rf|\w*feuchte\w*",
-    LONGITUDE: r"(gps)?(lon|lng|long|longitude?|longitud)|la(e)?ngengrad",
+    LONGITUDE: r"(gps)?(lon|lng|long|longitude?|longitud)|lae?nge(ngrad)?",
     LATITUDE: r"(gps)?(lat|latitude?)|breite(ngrad)?",
     X: r"^(utm |point )?x( m| coord\w*)?$|easting|rechtswert",
     Y: r"^(utm |point )?y( m| coord\w*)?$|northing|hochwert",

@@ -160,9 +160,10 @@ def _places(found: Mapping[str, list[Column]], table: Table, dialect: Dialect) -
     if fits and (is_in_degrees or not dialect.crs):
         return np.where((x > 180) & (x <= 360), x - 360, x), y
     if is_in_degrees or not dialect.crs:
+        rename = "call them x and y, and " * is_in_degrees
         raise UhiscaleError(
             f"{table.source}: {across.name} and {up.name} are not a longitude and a latitude in "
-            "decimal degrees. If they are projected, call them x and y, and state their CRS with "
+            f"decimal degrees. If they are projected, {rename}state their CRS with "
             "`crs` or --crs, as EPSG:32614."
         )
     return transformed((np.where(fixes, x, np.nan), y), parse_crs(dialect.crs), WGS84)

@@ -193,10 +193,19 @@ def _day_starts(days: list[str], column: Column, day_first: bool | None) -> dict
     """The second at which each row's day begins, for each order that stays possible."""
     orders, known = set(ORDERS if day_first is None else [ORDERS[not day_first]]), {}
     for text in filter(None, dict.fromkeys(days)):
-        known[text] = day_readings(_with_century(text))
+        known[text] = day_readings(re.sub(r"[T\s]+\d\d?:.*", "", text))
         if not (orders := orders & known[text].keys()):
             problem = "has another order of day and month" if known[text] else "is not a date"
             raise column.fault(days.index(text), f"which {problem}. Write it like 2023-06-12.")
+    # Loggers that write slashes put the year last. With hyphens, either end is usual.
+    if day_first is None and all(
+        "-" in text and "year first" in own for text, own in known.items()
+    ):
+        raise column.fault(
+            days.index(next(iter(known))),
+            "which may have the year first or last. Write it like 2023-06-12 or, if the year is "
+            "last, set `day_first` (--day-first, --month-first).",
+        )
     starts = {}
     for order in sorted(orders):
         seconds = {text: (own[order] - _EPOCH).days * DAY_S for text, own in known.items()}
@@ -208,15 +217,6 @@ def _day_starts(days: list[str], column: Column, day_first: bool | None) -> dict
         if np.array_equal(first, second, equal_nan=True) or next_days[0] != next_days[1]:
             return {"": second if next_days[1] > next_days[0] else first}
     return starts
-
-
-def _with_century(day: str) -> str:
-    match = re.fullmatch(r"(\d\d?[-/. ]\w+[-/. ])(\d\d)", day.split("T")[0].strip())
-    return (
-        f"{match[1]}{19 + (int(match[2]) < 69)}{match[2]}"
-        if match
-        else re.sub(r"[T\s]+\d\d?:.*", "", day)
-    )
 
 
 def spread_within_ticks(seconds: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 It says nothing of types, since a study takes `900m` for a number and one value for a list.
 """
 
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 from uhiscale.config.settings import Settings, choices_of
 from uhiscale.study.area import GridSettings
@@ -50,7 +50,8 @@ def _settings(settings: type[Settings], **others: object) -> dict[str, Any]:
             own = {"anyOf": [{"enum": choices}, {"type": "array", "items": {"enum": choices}}]}
         for inner in get_args(field.annotation):
             if isinstance(inner, type) and issubclass(inner, Settings):
-                own = {**_settings(inner), "items": _settings(inner)}
-        properties[name] = {"description": field.description, **own}
+                nested, is_named = _settings(inner), get_origin(field.annotation) is dict
+                own = {"additionalProperties": nested} if is_named else {**nested, "items": nested}
+        properties[name] = {"description": field.description or "", **own}
     required = [name for name, field in settings.model_fields.items() if field.is_required()]
     return {"properties": properties, "required": required, "additionalProperties": False}
