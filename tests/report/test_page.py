@@ -6,8 +6,8 @@ import pytest
 import uhiscale
 from tests.support import grid, lcz_steps, read, study, tif
 from uhiscale.lcz.legend import LEGEND
-from uhiscale.raster.layer import Band
-from uhiscale.report.findings import Findings
+from uhiscale.raster.layer import Band, Category, class_matrix
+from uhiscale.report.findings import Findings, TableFigure
 from uhiscale.report.maps import draw_map
 from uhiscale.report.page import Section, render_report
 
@@ -101,3 +101,16 @@ def test_many_noisy_maps_stay_under_20_mb(tmp_path):
     assert len({colour for _, colour in figure.key}) == 255
     section = Section("a", "raster", Findings(maps=[figure] * 14), "", {}, ())
     assert 10e6 < len(render_report("", grid(1300, 1300), [section])) < 20e6
+
+
+def test_tables_keep_codes_small_numbers_and_namesakes():
+    legend = [Category(1, "zone_k"), Category(2, "zone_k"), Category(3, "class_m")]
+    matrix = class_matrix("from", legend, np.arange(9).reshape(3, 3))
+    tables = [
+        TableFigure.of("", {"zone": [78701], "people": [78701], "share": [0.0004]}),
+        TableFigure.of("", matrix, style="matrix"),
+    ]
+    section = Section("a", "raster", Findings(tables=tables), "", {}, ())
+    cells = set(re.findall(r">([^<>]+)</t[dh]>", render_report("", grid(9, 9), [section])))
+    assert cells >= {"78701", "78,701", "4.0e-04", "zone_k (1)", "zone_k (2)", "class_m"}
+    assert "Class, m" not in cells

@@ -19,10 +19,12 @@ class Catalogue(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.trouble, self.lifetime = lambda *_: None, timedelta(minutes=45)
         self.tokens, self.valid, self.asked = 0, set(), []
+        self.withheld, self.extra_headers = [], {}
 
     def item(self, day):
         item = json.loads(next(self.product.glob("*ST_stac.json")).read_text())
         names = [file.name.replace("20191201", day) for file in self.product.iterdir()]
+        names = [name for name in names if not any(re.search(own, name) for own in self.withheld)]
         assets = {str(key): {"href": f"{self.url}/files/{name}"} for key, name in enumerate(names)}
         return item | {"assets": assets, "properties": {"eo:cloud_cover": self.clouds_by_day[day]}}
 
@@ -109,7 +111,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def answer(self, content, status=200, headers=None):
         self.send_response(status)
-        for name, value in {"Content-Length": len(content), **(headers or {})}.items():
+        headers = {"Content-Length": len(content), **(headers or {}), **self.server.extra_headers}
+        for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
         if self.command != "HEAD":

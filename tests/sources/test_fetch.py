@@ -114,3 +114,30 @@ def test_a_query_that_finds_nothing_says_why(server, tmp_path, settings, message
 def test_an_address_that_is_no_catalogue_is_named(server, tmp_path):
     with pytest.raises(ValueError, match="/other could not be searched"):
         uhiscale.fetch(tmp_path, start="2019", bounds=BOUNDS, api=f"{server.url}/other")
+
+
+def test_products_that_no_step_could_use_are_left_out(server, tmp_path):
+    server.clouds_by_day |= {"20190802": -1, "20190818": None, "20190903": 0}
+    server.withheld, said = ["20190615_.*ST_B10", "20190903_.*MTL"], []
+    [product] = fetch(server, tmp_path, say=said.append)
+    assert_as_the_original(server, product)
+    assert [own.partition(" lists no ")[2] for own in said[:2]] == [
+        "surface temperature",
+        "MTL.txt",
+    ]
+    fetch(server, tmp_path, months=6, bands="red", say=said.append)
+    assert "also find 1 products of another query" in said[-1]
+
+
+def test_an_area_that_no_scene_reaches_fails_and_leaves_the_folder_free(server, tmp_path):
+    with pytest.raises(ValueError, match="has a cell in the area"):
+        fetch(server, tmp_path, bounds=(-75.3, 8.3, -74.9, 8.7))
+    assert [own.name for own in tmp_path.iterdir()] == ["fetch.json"]
+    assert_as_the_original(server, *fetch(server, tmp_path, months=12))
+
+
+def test_a_malformed_header_puts_no_token_in_a_log(server, tmp_path, caplog):
+    server.extra_headers = {"not a name": "x"}
+    fetch(server, tmp_path, months=12)
+    assert "Failed to parse headers" in caplog.text
+    assert "SECRET" not in caplog.text

@@ -115,7 +115,7 @@ def test_an_lcz_map_from_elsewhere_is_recoded_or_refused(tmp_path, client):
     options = {"cover": str(cover), "ring": "90m", "water": "G"}
     own = lst_steps([str(warmth)], tmp_path / "out", options)
     report = (uhiscale.run(study(tmp_path, own), client=client) / "report.html").read_text()
-    assert "The city is 5.0 K warmer than its rural reference. Of the map, heat" in report
+    assert "The city is 5.0 K warmer than its rural reference. Of the ground with a" in report
     assert "Zhang, Liu and Wen" in report
     own["island_lcz"] = {"do": "raster", "path": str(cover)}
     with pytest.raises(ValueError, match=r"`water` is 17, .* only the classes 2, 104, 107"):

@@ -159,6 +159,7 @@ def test_districts_by_hand(strip):
     np.testing.assert_allclose(table["mean"], [36, 27, (75 * 36 + 200 * 20) / 275, NAN])
     np.testing.assert_allclose(table.valid_share, [150 / 400, 1, 275 / 300, 0])
     assert table.people.tolist() == [200, 400, 100, 200]
+    assert table.people_seen.tolist() == [150, 400, 75, 0]
     assert table.people_exposed.tolist() == [150, 200, 75, 0]
     with pytest.raises(ValueError, match="Give it in °C"):
         rank_districts(warmth, zones, hot=303)

@@ -14,7 +14,7 @@ from uhiscale.raster.grid import WGS84, transformed
 from uhiscale.sources.calendar import parse_day, parse_month
 from uhiscale.sources.landsat.sensors import DEFAULT_ROLES, SENSORS, TEMPERATURE_LAYERS
 from uhiscale.sources.paths import PathLike, one_path
-from uhiscale.sources.stac.download import download
+from uhiscale.sources.stac.download import download, usable
 from uhiscale.sources.stac.search import Query, search
 from uhiscale.sources.stac.service import Service
 from uhiscale.sources.vectors import VectorFile, read_outline
@@ -66,7 +66,7 @@ def fetch(
         api = f"{_PLANETARY_COMPUTER}/stac/v1"
     if api.startswith(f"{_PLANETARY_COMPUTER}/"):
         token_url = token_url or f"{_PLANETARY_COMPUTER}/sas/v1/token/{collections[0]}"
-    products = search(api, collections, query)
+    products = usable(search(api, collections, query), roles, say)
     if not dry_run:
         return download(products, roles, query.bounds, Path(folder), Service(token_url), say)
     for product in products:

@@ -53,4 +53,4 @@ def fetch(
         say=print,
     )
     if products:
-        print(f"Scenes in {output}: {len(products)}")
+        print(f"Scenes of this query in {output}: {len(products)}")

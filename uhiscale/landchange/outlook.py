@@ -20,7 +20,7 @@ from uhiscale.landchange.demand import (
 from uhiscale.landchange.demand_table import Wanted
 from uhiscale.landchange.markov import transition_matrix
 from uhiscale.raster.grid import cell_size
-from uhiscale.raster.layer import Layer
+from uhiscale.raster.layer import Layer, class_matrix
 
 Table = dict[str, list[Any]]
 
@@ -80,8 +80,7 @@ class Outlook(NamedTuple):
         }
 
     def matrix(self, values: np.ndarray) -> Table:
-        names = [own.name for own in self.land.legend]
-        return {"from": names, **dict(zip(names, values.T.tolist(), strict=True))}
+        return class_matrix("from", self.land.legend, values)
 
 
 def split_dates(years: Iterable[int], end: int, has_demand: bool) -> list[int]:

@@ -28,7 +28,7 @@ from uhiscale.learn.samples import Samples, sample_polygons
 from uhiscale.learn.scores import Confusion
 from uhiscale.learn.splits import hold_out, overlap_groups
 from uhiscale.raster.colours import coloured
-from uhiscale.raster.layer import Band, Category, Derived, Layer
+from uhiscale.raster.layer import Band, Category, Derived, Layer, class_matrix
 from uhiscale.raster.shelf import Shelf
 from uhiscale.raster.windows import Window
 from uhiscale.sources.training import TrainingAreas
@@ -195,8 +195,8 @@ class Assessment(NamedTuple):
         }
 
     def matrix(self) -> Table:
-        columns = self.confusion.cells.T.round().astype(int).tolist()
-        return {"reference": self._names, **dict(zip(self._names, columns, strict=True))}
+        legend = list(map(Category, self.confusion.classes.tolist(), self._names))
+        return class_matrix("reference", legend, self.confusion.cells.round().astype(int))
 
     @property
     def _names(self) -> list[str]:

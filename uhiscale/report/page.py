@@ -24,6 +24,7 @@ _WORDS = {
     "tss": "TSS",
     "r2": "R²",
 }
+_CODE_COLUMNS = ("zone", "class", "code", "year")
 _UNITS = {"percent": "%", "km2": "km²", "m": "m", "celsius": "°C", "k": "K", "s": "s"}
 
 
@@ -93,14 +94,16 @@ def _layer(step: str, figure: MapFigure, grid: GeoBox) -> dict[str, object]:
     }
 
 
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return (
-            "–"
-            if math.isnan(value)
-            else f"{value:,.{3 if abs(value) < 1 else 2 * (abs(value) < 100)}f}"
-        )
-    return f"{value:,}" if isinstance(value, int) else str(value)
+def _cell(value: object, column: str = "") -> str:
+    if column in _CODE_COLUMNS or not isinstance(value, int | float):
+        return str(value)
+    if math.isnan(value):
+        return "–"
+    if isinstance(value, int):
+        return f"{value:,}"
+    if 0 < abs(value) < 0.001:
+        return f"{value:.1e}"
+    return f"{value:,.{3 if abs(value) < 1 else 2 * (abs(value) < 100)}f}"
 
 
 def _heading(name: str) -> str:

@@ -146,7 +146,8 @@ def write_change(change: Layer, zones: Zones | None, subject: str, results: Resu
     if np.nan_to_num(means).any():
         most = int(np.nanargmax(np.abs(means)))
         results.findings.summary.append(
-            f"{table['zone'][most + 1]} changes most, by {means[most]:+.2f} °C."
+            f"The district that changes most is {table['zone'][most + 1]}, "
+            f"by {means[most]:+.2f} °C."
         )
         shown = np.sort(np.argsort(-np.abs(means))[:_CHARTED_DISTRICTS])
         places = [table["zone"][n + 1] for n in shown]

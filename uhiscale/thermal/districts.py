@@ -20,7 +20,7 @@ from uhiscale.thermal.levels import cell_km2, date_of
 
 Per = Literal["cell", "km2", "hectare"]
 Columns = dict[str, list[Any]]
-_PLANES = 4
+_PLANES = 5
 _MARGIN = 256
 
 
@@ -66,9 +66,8 @@ def district_table(
         own = _columns(found, first, cells, temperature, None if rural is None else rural[index])
         own["hot_share"] = found.mean[first + 1]
         if people:
-            own["people"], own["people_exposed"] = np.rint(found.sum[first + 2 : first + 4]).astype(
-                int
-            )
+            counts = np.rint(found.sum[first + 2 : first + _PLANES]).astype(int)
+            own["people"], own["people_seen"], own["people_exposed"] = counts
         order = np.argsort(-found.mean[first], kind="stable")
         ranks = np.where(found.valid[first, order] > 0, np.arange(1, len(order) + 1), None)  # type: ignore[call-overload]
         ordered = {
@@ -113,7 +112,7 @@ class _Density(Derived):
 
 
 class _Exposure(Derived):
-    """Temperature, whether it is hot, people, and people where it is hot."""
+    """Temperature, whether it is hot, and people: all, where it is known, and where it is hot."""
 
     def __init__(self, source: Layer, hot_from: float) -> None:
         super().__init__(source, [Band(str(number)) for number in range(_PLANES)])
@@ -122,7 +121,7 @@ class _Exposure(Derived):
     def _derive(self, values: np.ndarray, read: Window, window: Window, out: np.ndarray) -> None:
         out[0], out[1] = values[0], (values[0] >= self.hot_from) + 0 * values[0]
         out[2] = values[1] if len(values) > 1 else np.nan
-        out[3] = out[1] * out[2]
+        out[3], out[4] = out[2] + 0 * values[0], out[1] * out[2]
 
 
 def _columns(

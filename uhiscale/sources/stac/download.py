@@ -1,6 +1,7 @@
 """Cutting products to an area as they are fetched. Only the blocks that it touches are read."""
 
 import json
+import shutil
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -55,6 +56,7 @@ def download(
     drafts = [own if own.exists() else own.with_name(f".{own.name}{UNFINISHED}") for own in places]
     transfers = [_transfers(own, roles, draft) for own, draft in zip(products, drafts, strict=True)]
     _claim(folder, bounds)
+    outside = []
     threads = ThreadPoolExecutor(_TRANSFERS)
     try:
         started = [[threads.submit(_fetch, service, area, one) for one in own] for own in transfers]
@@ -67,6 +69,7 @@ def download(
                 draft.rename(place)
                 outcome = "fetched" if futures else "was there"
             except _OutsideError:
+                outside += [draft] * (draft != place)
                 outcome = "lies outside the area"
             except UhiscaleError as error:
                 failures.append(error)
@@ -74,12 +77,49 @@ def download(
             say(f"{number}/{len(places)} {place.name} {outcome}")
     finally:
         threads.shutdown(cancel_futures=True)
+    for draft in outside:
+        shutil.rmtree(draft, ignore_errors=True)
     if failures:
         raise UhiscaleError(
             f"{len(failures)} of {len(places)} products could not be fetched. {failures[0]} "
             "Run the same command again to get what is missing."
         )
-    return [place for place in places if place.exists()]
+    if not (fetched := [place for place in places if place.exists()]):
+        raise UhiscaleError("No scene that was found has a cell in the area. Check the bounds.")
+    if others := [own for own in folder.glob("L*/") if own not in fetched]:
+        say(f"Steps that read {folder} will also find {len(others)} products of another query.")
+    return fetched
+
+
+def usable(
+    products: Sequence[RemoteProduct], roles: Sequence[str], say: Callable[[str], None]
+) -> list[RemoteProduct]:
+    """Those that a step could read for these roles. Some have no surface temperature."""
+    lacks = [_lack(product, roles) for product in products]
+    for product, lack in zip(products, lacks, strict=True):
+        if lack:
+            say(f"{product.identifier.text} is left out: the catalogue lists no {lack}")
+    if all(lacks):
+        raise UhiscaleError(f"The catalogue lists no {lacks[0]} for {products[0].identifier.text}.")
+    return [product for product, lack in zip(products, lacks, strict=True) if not lack]
+
+
+def _lack(product: RemoteProduct, roles: Sequence[str]) -> str | None:
+    if lacking := {MTL, "QA_PIXEL"} - product.hrefs.keys():
+        return min(lacking)
+    if "thermal" in roles and not _band_endings(product, ["thermal"]):
+        return "surface temperature"
+    return None if _band_endings(product, roles) else f"{roles[0]} band"
+
+
+def _band_endings(product: RemoteProduct, roles: Sequence[str]) -> list[str]:
+    numbers, endings = BAND_NUMBERS[SENSORS[product.identifier.satellite]], []
+    for role in roles:
+        endings += [
+            f"{kind}_B{number}" for number in numbers.get(role, ()) for kind in ("SR", "ST")
+        ]
+        endings += TEMPERATURE_LAYERS.get(role, ())[:1]
+    return [own for own in endings if own in product.hrefs]
 
 
 class _OutsideError(Exception):
@@ -88,26 +128,17 @@ class _OutsideError(Exception):
 
 def _claim(folder: Path, bounds: tuple[float, ...]) -> None:
     record, path = {"format": FORMAT_VERSION, "bounds": list(bounds)}, folder / "fetch.json"
-    if not path.exists():
+    if not (path.exists() and any(folder.glob("*/*.TIF"))):
         write_text(path, json.dumps(record))
     elif path.read_text() != json.dumps(record):
         raise UhiscaleError(f"{folder} holds scenes cut to another area. Choose another folder.")
 
 
 def _transfers(product: RemoteProduct, roles: Sequence[str], folder: Path) -> list[_Transfer]:
-    name, numbers = product.identifier.text, BAND_NUMBERS[SENSORS[product.identifier.satellite]]
-    if lacking := {MTL, "QA_PIXEL"} - product.hrefs.keys():
-        raise UhiscaleError(f"The catalogue lists no {min(lacking)} for {name}.")
-    endings = [MTL, "QA_PIXEL"]
-    for role in roles:
-        endings += [
-            f"{kind}_B{number}" for number in numbers.get(role, ()) for kind in ("SR", "ST")
-        ]
-        endings += TEMPERATURE_LAYERS.get(role, ())[:1]
+    name = product.identifier.text
     transfers = [
         _Transfer(product.hrefs[own], folder / f"{name}_{own}{'.TIF' * (own != MTL)}")
-        for own in endings
-        if own in product.hrefs
+        for own in (MTL, "QA_PIXEL", *_band_endings(product, roles))
     ]
     for href, _ in transfers:
         if not href.startswith(("http://", "https://")):

@@ -45,7 +45,7 @@ def search(api: str, collections: Sequence[str], query: Query) -> list[RemotePro
             name = urlsplit(href).path.rpartition("/")[2]
             identifier, ending = identify(name), _ending(name)
             if identifier and ending and (identifier.collection, identifier.level) == (2, 2):
-                clouds = item.get("properties", {}).get("eo:cloud_cover") or 0
+                clouds = _clouds(item)
                 own = products.setdefault(identifier.text, RemoteProduct(identifier, clouds, {}))
                 own.hrefs[ending] = href
     found = sorted(
@@ -73,6 +73,12 @@ def search(api: str, collections: Sequence[str], query: Query) -> list[RemotePro
         f"{unsigned(api)} has no Level-2 scene in {', '.join(collections)} {where}. "
         "Check the dates, and that the bounds are west, south, east, north."
     )
+
+
+def _clouds(item: dict[str, Any]) -> float:
+    """A scene whose cover is not known, which the USGS marks by -1, may be all cloud."""
+    percent = item.get("properties", {}).get("eo:cloud_cover")
+    return percent if isinstance(percent, int | float) and percent >= 0 else 100
 
 
 def _ending(name: str) -> str | None:

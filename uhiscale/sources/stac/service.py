@@ -22,7 +22,9 @@ RETRY = Retry(
 )
 _RENEWED_BEFORE = timedelta(minutes=2)
 _LOGGERS = (
+    "urllib3.connection",
     "urllib3.connectionpool",
+    "urllib3.response",
     "urllib3.util.retry",
     "rasterio._env",
     "rasterio._err",

@@ -214,7 +214,7 @@ class _Work:
         extent = by_date(levels, seen, lambda n: f"{hot_km2[n]:,.1f} km² or {hot_share[n]:.0%}")
         start = by_date(levels, seen, lambda n: f"{scales[n].cuts[HOT_LEVEL - 2]:.1f} °C")
         results.findings.summary += [
-            f"Of the map, heat islands cover {extent}.",
+            f"Of the ground with a temperature, heat islands cover {extent}.",
             f"Heat islands begin at {start}.",
         ]
         return scales
@@ -273,11 +273,9 @@ class _Work:
         warmest = by_date(dates, ranked, lambda n: f"{zone[n]} at {mean[n]:.1f} °C")
         words = f"The warmest district is {warmest}"
         if self.people:
-            exposed = by_rank["people_exposed"].sum(axis=1)
-            words += (
-                f"; of {by_rank['people'][0].sum():,} people in all districts, "
-                f"{by_date(dates, ranked, lambda n: f'{exposed[n]:,}')} live {hot}"
-            )
+            exposed, seen = (by_rank[f"people_{own}"].sum(axis=1) for own in ("exposed", "seen"))
+            counts = by_date(dates, ranked, lambda n: f"{exposed[n]:,} of {seen[n]:,}")
+            words += f"; of the people whose ground has a temperature, {counts} live {hot}"
         # After the intensity or else the area, which the report leads with.
         results.findings.summary.insert(1, f"{words}.")
 

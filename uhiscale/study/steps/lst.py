@@ -283,7 +283,7 @@ def _describe_periods(
     span = by_date(main, seen, lambda n: f"from {lows[n]:.1f} to {highs[n]:.1f} °C")
     results.findings.summary += [
         f"The surface averages {average}{taken}.",
-        f"98% of the map lies {span}.",
+        f"98% of the clear ground lies {span}.",
     ]
     if empty := [own.name for own, cells in zip(periods, seen, strict=True) if not cells]:
         results.findings.warnings.append(f"No cell is clear in {viewing.listed_days(empty)}.")
