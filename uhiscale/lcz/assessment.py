@@ -11,6 +11,7 @@ from uhiscale.lcz.legend import NAMES, SYMBOLS
 from uhiscale.lcz.scores import accuracies
 from uhiscale.learn.evaluation import Outcome
 from uhiscale.learn.scores import Confusion
+from uhiscale.raster.layer import Category, class_matrix
 from uhiscale.tables import columns_of
 
 Table = dict[str, list[Any]]
@@ -102,9 +103,8 @@ def repeat_rows(assessment: Assessment) -> list[dict[str, Any]]:
 
 
 def matrix_table(confusion: Confusion, rows: str = "reference") -> Table:
-    symbols = [SYMBOLS[code] for code in confusion.classes]
-    columns = np.round(confusion.cells.T).astype(int).tolist()
-    return {rows: symbols, **dict(zip(symbols, columns, strict=True))}
+    legend = [Category(code, SYMBOLS[code]) for code in confusion.classes.tolist()]
+    return class_matrix(rows, legend, confusion.cells.round().astype(int))
 
 
 def class_columns(codes: list[int]) -> Table:
