@@ -37,12 +37,9 @@ _MODULES = {
         "window_metrics",
         "zone_metrics",
     ),
-    "api.thermal": (
-        "composite_temperature",
-        "open_temperature",
-        "surface_temperature",
-        "temperature_trend",
-    ),
+    "api.thermal": ("open_temperature",),
+    "api.retrieval": ("surface_temperature",),
+    "api.composites": ("composite_temperature", "temperature_trend"),
     "api.heat_island": (
         "class_temperatures",
         "heat_intensity",

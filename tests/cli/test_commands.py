@@ -14,7 +14,7 @@ import pytest
 import yaml
 
 from tests.support import cli, command, lcz_steps, read, study, tif
-from uhiscale.study.shortcuts import input_steps
+from uhiscale.study.shortcuts.building import input_steps
 
 
 def test_help_imports_no_heavy_library():

@@ -9,9 +9,9 @@ from tests.support import NORTH, WEST, array, grid, vector
 from uhiscale.config.heat import EditSettings
 from uhiscale.heat.ground import Ground
 from uhiscale.heat.predictors import Predictors
-from uhiscale.landchange.covers import cover_band
 from uhiscale.raster.arrays import ArrayLayer
 from uhiscale.raster.layer import Category, Stack
+from uhiscale.raster.legends import cover_band
 
 NAMES = {1: "built", 2: "grass", 3: "trees", 4: "water"}
 WARMING = np.array([0, 12, 5, 1, -2.0])

@@ -7,11 +7,13 @@ from scipy import ndimage
 
 from tests.support import array, nothing_computed
 from uhiscale.api import landchange as api
-from uhiscale.landchange import automaton
-from uhiscale.landchange.automaton import ChangeProbability, Rule, simulate, simulate_many
+from uhiscale.landchange import allocation, automaton
+from uhiscale.landchange.allocation import Rule
+from uhiscale.landchange.automaton import simulate, simulate_many
 from uhiscale.landchange.demand import Demand, Leg
+from uhiscale.landchange.simulation import ChangeProbability
 from uhiscale.raster.arrays import ArrayLayer
-from uhiscale.raster.layer import plain_legend
+from uhiscale.raster.legends import plain_legend
 from uhiscale.raster.shelf import Shelf
 
 DIAMOND = np.abs(np.indices((5, 5)) - 2).sum(axis=0) <= 2
@@ -108,9 +110,9 @@ def test_cuts_that_are_too_high_cost_only_time(monkeypatch):
     cover, suitability, flows = landscape(5, (150, 200), share=0.8)
     inputs = layer(cover), layer(suitability**8), demand_of((0, 6, flows)), Rule(0.1)
     expected = simulate(*inputs, Shelf()).cover().read()
-    monkeypatch.setattr(automaton, "_SAMPLED_CELLS", 40)
+    monkeypatch.setattr(allocation, "_SAMPLED_CELLS", 40)
     high = np.uint64(np.float32(0.5).view(np.uint32)) << np.uint64(32)
-    monkeypatch.setattr(automaton._Allocator, "_trend_cuts", lambda _, q: np.full(q.shape, high))
+    monkeypatch.setattr(allocation.Allocator, "_trend_cuts", lambda _, q: np.full(q.shape, high))
     np.testing.assert_array_equal(simulate(*inputs, Shelf()).cover().read(), expected)
 
 
@@ -125,7 +127,7 @@ def test_a_crowded_year_is_split_into_steps(monkeypatch):
 def test_an_interrupted_run_resumes_to_the_same_map(tmp_path, monkeypatch):
     cover, suitability, flows = landscape(3)
     inputs = layer(cover), layer(suitability), demand_of((0, 4, flows), (4, 6, flows // 3)), Rule()
-    expected, allocate, steps = simulate(*inputs, Shelf()), automaton._Allocator.allocate, []
+    expected, allocate, steps = simulate(*inputs, Shelf()), allocation.Allocator.allocate, []
 
     def failing(self, number, step):
         steps.append(number)
@@ -134,7 +136,7 @@ def test_an_interrupted_run_resumes_to_the_same_map(tmp_path, monkeypatch):
             raise KeyboardInterrupt
         return changes
 
-    monkeypatch.setattr(automaton._Allocator, "allocate", failing)
+    monkeypatch.setattr(allocation.Allocator, "allocate", failing)
     for _ in range(2):
         with pytest.raises(KeyboardInterrupt):
             simulate(*inputs, Shelf(tmp_path), side=32)

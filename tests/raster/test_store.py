@@ -10,7 +10,8 @@ from uhiscale.raster import layer as layers
 from uhiscale.raster.arrays import ArrayLayer
 from uhiscale.raster.focal import Focal, Neighbourhood
 from uhiscale.raster.geotiff import write_geotiff
-from uhiscale.raster.layer import Band, Layer, Stack, plain_legend
+from uhiscale.raster.layer import Band, Layer, Stack
+from uhiscale.raster.legends import plain_legend
 from uhiscale.raster.store import open_store, write_store
 
 VALUES = with_gaps(0, (600, 1100))

@@ -6,7 +6,8 @@ import pytest
 import uhiscale
 from tests.support import grid, lcz_steps, read, study, tif
 from uhiscale.lcz.legend import LEGEND
-from uhiscale.raster.layer import Band, Category, class_matrix
+from uhiscale.raster.layer import Band, Category
+from uhiscale.raster.legends import class_matrix
 from uhiscale.report.findings import Findings, TableFigure
 from uhiscale.report.maps import draw_map
 from uhiscale.report.page import Section, render_report

@@ -12,8 +12,8 @@ from tests.thermal.products import CLEAR, CLOUD, level_2_counts, product
 from uhiscale.api.thermal import open_temperature
 from uhiscale.lcz.legend import LCZ_BAND
 from uhiscale.raster.arrays import attributes_of
-from uhiscale.study.lst_shortcut import lst_steps
 from uhiscale.study.runner import plan_file
+from uhiscale.study.shortcuts.lst import lst_steps
 
 pytestmark = pytest.mark.filterwarnings("ignore:For ")
 NAN = np.nan

@@ -12,7 +12,8 @@ from scipy.stats import linregress
 
 from tests.support import array, chunks_of, grid, nothing_computed, with_gaps
 from tests.thermal.products import level_2_counts, product
-from uhiscale.api.thermal import composite_temperature, open_temperature, temperature_trend
+from uhiscale.api.composites import composite_temperature, temperature_trend
+from uhiscale.api.thermal import open_temperature
 from uhiscale.raster import layer as layers
 from uhiscale.raster.arrays import ArrayLayer
 from uhiscale.raster.layer import Band, Layer

@@ -15,7 +15,8 @@ from tests.thermal.products import (
     level_2_counts,
     product,
 )
-from uhiscale.api.thermal import open_temperature, surface_temperature
+from uhiscale.api.retrieval import surface_temperature
+from uhiscale.api.thermal import open_temperature
 from uhiscale.sources.landsat.calibration import to_celsius
 from uhiscale.thermal.atmosphere import PROFILES, standard_profile, vapour_from_air
 from uhiscale.thermal.emissivity import from_ndvi

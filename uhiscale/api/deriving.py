@@ -7,7 +7,7 @@ from typing import Any, get_args, overload
 import numpy as np
 import xarray as xr
 
-from uhiscale.api.reading import Like, grid_like
+from uhiscale.api.arguments import Like, grid_like
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.raster import align as alignment
 from uhiscale.raster.arrays import (
@@ -26,7 +26,7 @@ from uhiscale.raster.classes import with_legend
 from uhiscale.raster.focal import Neighbourhood
 from uhiscale.raster.formula import Formula
 from uhiscale.raster.grid import describe, metres, overlap_of
-from uhiscale.raster.layer import plain_legend
+from uhiscale.raster.legends import plain_legend
 from uhiscale.raster.reclassify import Others, Rules
 from uhiscale.sources.rasters import RESAMPLED_KINDS
 

@@ -7,27 +7,18 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from uhiscale.api.arguments import Like, as_list, grid_like, one_plane
 from uhiscale.api.deferring import deferred
-from uhiscale.api.reading import Like, grid_like, listed
 from uhiscale.errors import UhiscaleError
-from uhiscale.raster.arrays import ArrayLayer, to_dataset, to_xarray
+from uhiscale.raster.arrays import to_dataset, to_xarray
 from uhiscale.raster.distance import Distance
-from uhiscale.raster.grid import cell_size, parse_crs
+from uhiscale.raster.grid import parse_crs
 from uhiscale.raster.layer import Band
 from uhiscale.raster.terrain import Terrain
 from uhiscale.sources.attributes import FOOT
 from uhiscale.sources.paths import one_path
 from uhiscale.sources.proximity import ShapeDistance
 from uhiscale.sources.vectors import VectorFile
-
-
-def one_plane(array: xr.DataArray, what: str, classes: bool | None = False) -> ArrayLayer:
-    """An array of one band on a grid in metres."""
-    layer = ArrayLayer(array, classes)
-    if len(layer.bands) > 1:
-        raise UhiscaleError(f"{what} must be one (y, x) plane, but has {len(layer.bands)}.")
-    cell_size(layer.grid)
-    return layer
 
 
 def distance(mask: xr.DataArray, classes: int | Sequence[int] | None = None) -> xr.DataArray:
@@ -37,7 +28,7 @@ def distance(mask: xr.DataArray, classes: int | Sequence[int] | None = None) -> 
     all are missing.
     """
     layer = one_plane(mask, "The mask")
-    make = partial(Distance, layer, [None if classes is None else listed(classes)])
+    make = partial(Distance, layer, [None if classes is None else as_list(classes)])
     return deferred(make, layer.grid, Band("distance", "m"), lazy=layer.is_lazy)
 
 
@@ -63,4 +54,4 @@ def terrain(
 ) -> xr.Dataset:
     """Horn's `slope` and `aspect` in degrees, and the aspect's `northness` and `eastness`."""
     layer = one_plane(elevation, "The elevation")
-    return to_dataset(Terrain(layer, listed(measures), FOOT if feet else 1), lazy=layer.is_lazy)
+    return to_dataset(Terrain(layer, as_list(measures), FOOT if feet else 1), lazy=layer.is_lazy)

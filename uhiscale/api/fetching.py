@@ -8,7 +8,7 @@ from typing import Any
 
 import shapely
 
-from uhiscale.api.reading import listed
+from uhiscale.api.arguments import as_list
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.raster.grid import WGS84, transformed
 from uhiscale.sources.calendar import parse_day, parse_month
@@ -75,7 +75,7 @@ def fetch(
 
 
 def _each(values: Any) -> list[str]:
-    texts = re.split(r"[,;\s]+", values) if isinstance(values, str) else listed(values)
+    texts = re.split(r"[,;\s]+", values) if isinstance(values, str) else as_list(values)
     return [str(own) for own in texts if own != ""]
 
 

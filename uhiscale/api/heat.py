@@ -7,18 +7,16 @@ from typing import Any, NamedTuple
 import pandas as pd
 import xarray as xr
 
-from uhiscale.api.landscape import zones_on
-from uhiscale.api.layers import Layers, as_a_step_gives_it, is_lazy
-from uhiscale.api.reading import listed
+from uhiscale.api.arguments import Layers, as_a_step_gives_it, as_list, is_lazy, zones_on
 from uhiscale.config.documents import validated
 from uhiscale.config.heat import Comparing, EditSettings, Fitting
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.heat.brief import Brief, periods_of
 from uhiscale.heat.model import HeatModel, Predicted
 from uhiscale.heat.outcomes import change_table, changed_temperature, graded
-from uhiscale.landscape.cover import as_cover
 from uhiscale.learn.model import Model
 from uhiscale.raster.arrays import ArrayLayer, to_dataset, to_xarray
+from uhiscale.raster.cover import as_cover
 from uhiscale.raster.layer import Layer
 from uhiscale.sources.temperature import in_celsius
 
@@ -99,7 +97,7 @@ class HeatResult:
     def _change(
         self, cover: xr.DataArray | None, others: Layers, edits: Any, runs: Layer | None = None
     ) -> Layer:
-        given = [edits] if isinstance(edits, Mapping) else listed(edits)
+        given = [edits] if isinstance(edits, Mapping) else as_list(edits)
         if not all(isinstance(own, Mapping) for own in given):
             raise UhiscaleError("An edit is a dict, like {'add': {'trees': 20}}.")
         placed = [validated(EditSettings, own).on(self._brief.grid, None)[0] for own in given]

@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from uhiscale.api.landscape import zones_on
-from uhiscale.api.reading import listed
+from uhiscale.api.arguments import as_list, zones_on
 from uhiscale.errors import UhiscaleError
 from uhiscale.lcz.legend import parse_lcz
 from uhiscale.raster.arrays import ArrayLayer, attributes_of, data_of, spatial_last
@@ -132,7 +131,7 @@ def rank_districts(
 def _codes(given: Codes) -> list[int] | None:
     if given is None:
         return None
-    codes = [parse_lcz(own) if isinstance(own, str) else own for own in listed(given)]
+    codes = [parse_lcz(own) if isinstance(own, str) else own for own in as_list(given)]
     if None in codes:
         raise UhiscaleError(f"{given!r} should be numbers of classes, or letters of LCZs.")
     return codes  # type: ignore[return-value]

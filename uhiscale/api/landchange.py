@@ -1,7 +1,6 @@
 """Suitability, forecasts and their validation, for xarray land cover."""
 
 import math
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -11,14 +10,12 @@ import pandas as pd
 import xarray as xr
 from odc.geo.geobox import GeoBox
 
+from uhiscale.api.arguments import Layers, as_a_step_gives_it, as_list, one_plane, warn, zones_on
 from uhiscale.api.deferring import deferred, shelf_for
-from uhiscale.api.drivers import one_plane
-from uhiscale.api.landscape import zones_on
-from uhiscale.api.layers import Layers, as_a_step_gives_it
-from uhiscale.api.reading import listed
 from uhiscale.errors import UhiscaleError
 from uhiscale.landchange import automaton, validation
-from uhiscale.landchange.covers import called, codes_of, cover_band, cross, place_of
+from uhiscale.landchange.allocation import Rule
+from uhiscale.landchange.covers import cross
 from uhiscale.landchange.demand import stated_demand
 from uhiscale.landchange.demand_table import HEADINGS, Wanted, demand_in, in_cells, read_demand
 from uhiscale.landchange.drivers import Drivers
@@ -27,11 +24,13 @@ from uhiscale.landchange.forecast import RECIPE, Settings, by_class, forecast
 from uhiscale.landchange.markov import rescaled, transition_matrix
 from uhiscale.landchange.outlook import checked_legend, look_ahead, split_dates
 from uhiscale.landchange.protection import Protected, masks_of
+from uhiscale.landchange.simulation import ChangeProbability
 from uhiscale.landchange.suitability import checked_zones, fit_suitability, targets_in
 from uhiscale.raster.align import align
 from uhiscale.raster.arrays import ArrayLayer, attributes_of, coordinates_of, data_of, to_xarray
 from uhiscale.raster.grid import cell_size, metres, overlap_of
 from uhiscale.raster.layer import Layer, Stack
+from uhiscale.raster.legends import called, codes_of, cover_band, place_of
 from uhiscale.raster.tasks import on_threads
 from uhiscale.sources.paths import one_path
 from uhiscale.sources.tables import parse_table, plain
@@ -99,7 +98,7 @@ def suitability(
     layers = _covers([cover] if before is None else [cover, before])[::-1]
     crossing, grid = cross(layers), layers[0].grid
     legend = checked_legend(crossing, len(layers), {})
-    wanted, origins = ([place_of(own, legend) for own in listed(w)] for w in (classes, sources))
+    wanted, origins = ([place_of(own, legend) for own in as_list(w)] for w in (classes, sources))
     targets = targets_in(crossing, legend, wanted, origins)
     if not (named := _drivers(drivers, grid)):
         raise UhiscaleError("Suitability needs at least one driver.")
@@ -108,7 +107,7 @@ def suitability(
     models = fit_suitability(
         seen, layers[0], layers[-1], targets, recipe, areas and checked_zones(areas)
     )
-    _warn(models.warnings())
+    warn(models.warnings())
     lazy, contrast = _any_lazy(cover, before, drivers), models.contrast(seen, layers[0])
     scored = [e.target.category.code for e in models.regional if e.fitted.assessment]
     return SuitabilityResult(
@@ -151,7 +150,10 @@ def land_change(
     # The latest map before the forecast gives the grid.
     order = sorted(arrays, key=lambda year: (year >= to, -year))
     layers = dict(zip(order, _covers([arrays[year] for year in order]), strict=True))
-    sizes, lazy = list(map(metres, listed(neighbourhoods))), _any_lazy(arrays, drivers, suitability)
+    sizes, lazy = (
+        list(map(metres, as_list(neighbourhoods))),
+        _any_lazy(arrays, drivers, suitability),
+    )
     recipe = replace(RECIPE, block_m=metres(block) if block else None, **models)
     shelf, names = shelf_for(lazy), {int(code): name for code, name in (names or {}).items()}
     settings = Settings(learn, recipe, sizes, new_patches, update_every, runs, randomness)
@@ -159,20 +161,20 @@ def land_change(
         start = layers[order[0]]
         wanted = None if demand is None else _wanted(demand, demand_units, start.grid)
         held = _protected(protected, protected_codes, start)
-        outlook = look_ahead(layers, to, wanted, listed(forbidden), held, names)
+        outlook = look_ahead(layers, to, wanted, as_list(forbidden), held, names)
         if to in layers:
             checked_legend(cross([layers[to]]), 1, names)
         named = _drivers({} if drivers is None else drivers, start.grid)
         made = forecast(outlook, named, settings, shelf, _suitability(suitability))
         scored = made.validate(layers[to], shelf) if to in layers else None
-    _warn(outlook.warnings + (made.models.warnings() if made.models else []))
-    _warn(scored.warnings if scored else [])
+    warn(outlook.warnings + (made.models.warnings() if made.models else []))
+    warn(scored.warnings if scored else [])
     ends = [own.cover() for own in made.runs]
     gaining = [outlook.land.legend[place].code for place in made.outlook.demand.gaining]
     return ForecastResult(
         to_xarray(made.simulation.cover(), lazy=lazy),
         lambda year: to_xarray(made.simulation.cover(year), lazy=lazy),
-        to_xarray(automaton.ChangeProbability(made.runs).select([0]), lazy=lazy) if runs else None,
+        to_xarray(ChangeProbability(made.runs).select([0]), lazy=lazy) if runs else None,
         _along("run", range(1, runs + 1), Stack(ends), lazy) if runs else None,
         _along("class", gaining, made.suitability, lazy) if made.suitability else None,
         pd.DataFrame(made.outlook.areas()).set_index("class"),
@@ -189,7 +191,7 @@ def simulate(
     steps: int = 1,
     *,
     protected: Any = None,
-    new_patches: float = automaton.Rule.new_patches,
+    new_patches: float = Rule.new_patches,
     randomness: float = 0.0,
     seed: int = 0,
 ) -> xr.DataArray:
@@ -198,7 +200,7 @@ def simulate(
     `suitability` gives an array for each class that gains, by code or along a `class` dimension.
     None is the same everywhere.
     """
-    [layer], rule = _covers([cover]), automaton.Rule(new_patches, randomness, seed)
+    [layer], rule = _covers([cover]), Rule(new_patches, randomness, seed)
     if not all(str(code).removeprefix("-").isdigit() for own in flows.axes for code in own):
         raise UhiscaleError("The rows and columns of `flows` are labelled by the classes' codes.")
     rows, columns = (list(map(int, own)) for own in flows.axes)
@@ -235,7 +237,7 @@ def validate_change(
     with on_threads():
         first, second, third = _covers([start, observed, simulated])
         scored = validation.validate(first, second, third, shelf, years, seed=seed)
-    _warn(scored.warnings)
+    warn(scored.warnings)
     return _validation_frame(scored)
 
 
@@ -286,7 +288,7 @@ def _wanted(demand: Any, units: str, grid: GeoBox) -> Wanted:
 
 def _protected(areas: Any, codes: Any, cover: Layer) -> Layer | None:
     zones = zones_on(areas, cover, None)
-    return Protected(masks_of(zones, listed(codes))) if zones else None
+    return Protected(masks_of(zones, as_list(codes))) if zones else None
 
 
 def _any_lazy(*inputs: Any) -> bool:
@@ -299,8 +301,3 @@ def _along(dimension: str, labels: Sequence[int], layer: Layer, lazy: bool) -> x
     data, attributes = data_of(layer, lazy=lazy), attributes_of(layer.bands[0])
     name = "cover" if layer.bands[0].holds_classes else "suitability"
     return xr.DataArray(data, coordinates, (dimension, "y", "x"), name, attributes)
-
-
-def _warn(messages: Sequence[str]) -> None:
-    for message in messages:
-        warnings.warn(message, stacklevel=3)

@@ -1,6 +1,5 @@
 """Segments and land cover of xarray imagery."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -8,11 +7,11 @@ import pandas as pd
 import xarray as xr
 from odc.geo.geobox import GeoBox
 
+from uhiscale.api.arguments import Layers, Like, as_a_step_gives_it, grid_like, is_lazy, warn
 from uhiscale.api.deferring import deferred, shelf_for
-from uhiscale.api.layers import Layers, as_a_step_gives_it, is_lazy
-from uhiscale.api.reading import Like, grid_like
 from uhiscale.errors import UhiscaleError
-from uhiscale.landcover.classification import Recipe, brief, classify
+from uhiscale.landcover.brief import Recipe, brief
+from uhiscale.landcover.classification import classify
 from uhiscale.landcover.objects import NUMBER, band_weights, feature_tables, filled, numbered
 from uhiscale.landcover.segmentation import Fusion, Segmentation
 from uhiscale.landcover.segmentation import segment as segment_layer
@@ -93,8 +92,7 @@ def classify_cover(
     with on_threads():
         own = brief(named, grid, recipe, next(files), next(files), rules, names, **reading)
         made = classify(own, shelf_for(lazy))
-    for message in own.warnings:
-        warnings.warn(message, stacklevel=2)
+    warn(own.warnings)
     held = made.assessment
     tables = made.rules, *((held.scores(), held.by_class(), held.matrix()) if held else [None] * 3)
     frames = (None if table is None else pd.DataFrame(table) for table in tables)

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from uhiscale.api.reading import listed
-from uhiscale.errors import UhiscaleError, choose
-from uhiscale.landscape.cover import as_cover, joins_corners
+from uhiscale.api.arguments import as_list, zones_on
+from uhiscale.errors import choose
+from uhiscale.landscape.cover import joins_corners
 from uhiscale.landscape.formulas import BOTH, METRICS, Level, metric_names
 from uhiscale.landscape.grid import GridMetrics
 from uhiscale.landscape.maps import Outputs
@@ -18,18 +18,10 @@ from uhiscale.landscape.windows import WindowMetrics
 from uhiscale.landscape.zones import measure_zones
 from uhiscale.raster.arrays import ArrayLayer, coordinates_of, data_of
 from uhiscale.raster.classes import count_classes
-from uhiscale.raster.grid import cell_size, metres, parse_crs
+from uhiscale.raster.cover import as_cover
+from uhiscale.raster.grid import cell_size, metres
 from uhiscale.raster.layer import Layer
 from uhiscale.raster.tasks import on_threads
-from uhiscale.sources.paths import one_path
-from uhiscale.sources.zones import (
-    Zones,
-    distinct_names,
-    name_field,
-    open_zones,
-    polygon_zones,
-    raster_zones,
-)
 
 Names = str | Sequence[str]
 
@@ -56,7 +48,7 @@ def zone_metrics(
 ) -> pd.DataFrame:
     """The same for each zone of a file, a GeoDataFrame or a DataArray of codes."""
     layer, own = _cover(cover), _level(level)
-    names = metric_names(None if metrics is None else listed(metrics), [own])
+    names = metric_names(None if metrics is None else as_list(metrics), [own])
     measured = measure_zones(
         layer, names, joins_corners(neighbours), zones_on(zones, layer, zone_field)
     )
@@ -130,24 +122,11 @@ def _level(level: str) -> Level:
     return "class" if choose(level, BOTH, "level") == "class" else "landscape"
 
 
-def zones_on(zones: Any, cover: Layer, field: str | None) -> Zones | None:
-    if zones is None:
-        return None
-    if isinstance(zones, xr.DataArray):
-        return raster_zones(ArrayLayer(zones, classes=False), cover.grid)
-    if not isinstance(zones, pd.DataFrame | pd.Series):
-        return open_zones(one_path(zones), cover.grid, field)
-    if getattr(zones, "crs", None) is None:
-        raise UhiscaleError("The zones must be a GeoDataFrame or GeoSeries with a CRS.")
-    field = name_field(list(map(str, getattr(zones, "columns", ()))), field, "the zones")
-    names = distinct_names((zones[field] if field else zones.index).to_numpy())
-    shapes, crs = np.asarray(zones.geometry), parse_crs(zones.crs)
-    return polygon_zones(shapes, crs, names, cover.grid, "The frame")
-
-
 def _outputs(cover: Layer, metrics: Names, level: str, classes: Sequence[int] | None) -> Outputs:
-    names = metric_names(listed(metrics), BOTH)
-    return Outputs.of(names, [_level(level)], lambda: listed(classes) or list(count_classes(cover)))
+    names = metric_names(as_list(metrics), BOTH)
+    return Outputs.of(
+        names, [_level(level)], lambda: as_list(classes) or list(count_classes(cover))
+    )
 
 
 def _dataset(layer: Layer, outputs: Outputs, cover: xr.DataArray) -> xr.Dataset:

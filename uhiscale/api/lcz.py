@@ -1,7 +1,6 @@
 """Local Climate Zones on xarray objects."""
 
 import os
-import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,8 +10,7 @@ import xarray as xr
 from odc.geo.geobox import GeoBox
 from pydantic import Field
 
-from uhiscale.api.layers import Layers, as_a_step_gives_it, is_lazy
-from uhiscale.api.reading import Like, grid_like
+from uhiscale.api.arguments import Layers, Like, as_a_step_gives_it, grid_like, is_lazy, warn
 from uhiscale.config.documents import validated
 from uhiscale.config.lcz import LayerSets, ModelName, Training
 from uhiscale.errors import UhiscaleError
@@ -86,7 +84,7 @@ def classify_lcz(
     trainer, chosen = _trainer(layers, training, like, _Classification, settings | {"model": model})
     recipe = chosen.recipe(chosen.model)
     fitted, honest, paper = trainer.train(recipe, chosen.requests(recipe))
-    _warn(trainer)
+    warn(trainer.warnings)
     layer = classified(trainer.features(recipe.derivation).layer, fitted, LCZ_BAND)
     columns, shapes = trainer.inspect(recipe)
     maps = to_dataset(layer, lazy=is_lazy(layers))
@@ -120,7 +118,7 @@ def compare_lcz_models(
     trainer, chosen = _trainer(layers, training, like, _Comparison, settings)
     sets = chosen.sets or {" + ".join(layers): list(layers)}
     entries = experiments.compare(trainer, chosen.recipes(chosen.models), sets, chosen.splits())
-    _warn(trainer)
+    warn(trainer.warnings)
     return pd.DataFrame(experiments.repeat_table(entries))
 
 
@@ -135,7 +133,7 @@ def lcz_importance(
     """The fall in macro F1 and AUROC when each layer, and each band on all dates, is shuffled."""
     trainer, chosen = _trainer(layers, training, like, _Experiment, settings | {"models": models})
     rows = experiments.importance(trainer, chosen.recipes(chosen.models), chosen.splits())
-    _warn(trainer)
+    warn(trainer.warnings)
     return pd.DataFrame(rows)
 
 
@@ -187,8 +185,3 @@ def _trainer(
     )
     processing, warned = _processing(layers), check_areas(areas)
     return Trainer(named, grid, areas, chosen.held_out, chosen.seed, processing, warned), chosen
-
-
-def _warn(trainer: Trainer) -> None:
-    for message in dict.fromkeys(trainer.warnings):
-        warnings.warn(message, stacklevel=3)

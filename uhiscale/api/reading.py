@@ -1,10 +1,9 @@
 """Files to xarray, and back."""
 
-import warnings
 from collections.abc import Iterable, Sequence
 from datetime import date
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import dask.array as da
 import numpy as np
@@ -12,12 +11,12 @@ import pandas as pd
 import xarray as xr
 from odc.geo.geobox import GeoBox
 
+from uhiscale.api.arguments import Like, as_list, grid_like, warn
 from uhiscale.raster.align import align
 from uhiscale.raster.arrays import (
     ArrayLayer,
     attributes_of,
     coordinates_of,
-    grid_of,
     to_dask,
     to_dataset,
     to_xarray,
@@ -35,23 +34,6 @@ from uhiscale.sources.paths import PathLike, expand, one_path
 from uhiscale.sources.polygons import PolygonValues
 from uhiscale.sources.rasters import Kind, open_source
 from uhiscale.sources.vectors import VectorFile
-
-Like: TypeAlias = xr.DataArray | xr.Dataset | GeoBox | PathLike
-
-
-def grid_like(like: Like, crs: object = None) -> GeoBox:
-    if isinstance(like, GeoBox):
-        return like
-    if isinstance(like, xr.DataArray | xr.Dataset):
-        return grid_of(like)
-    return open_source(one_path(like), crs=crs).file.grid
-
-
-def listed(value: Any) -> list[Any]:
-    """One value serves for a list of one, and None for an empty one."""
-    if isinstance(value, Iterable) and not isinstance(value, str):
-        return list(value)
-    return [] if value is None else [value]
 
 
 def metric_grid(like: Like, resolution: float | str | None = None, *, crs: object = None) -> GeoBox:
@@ -86,7 +68,7 @@ def open_raster(
     grid = source.file.grid if like is None else grid_like(like, crs)
     layer = source.layer(grid, kind, resampling)
     if classes is not None or resampling == "fractions":
-        layer = with_legend(layer, grid, listed(classes))
+        layer = with_legend(layer, grid, as_list(classes))
     return to_xarray(align(layer, grid, resampling))
 
 
@@ -115,16 +97,15 @@ def open_landsat(
     first, last = (parse_day(day) if day else None for day in (start, end))
     skipped: list[str] = []
     scenes = open_scenes(expand(paths), crs, skipped if skip_unusable else None)
-    for reason in skipped:
-        warnings.warn(f"Skipped: {reason}", stacklevel=2)
-    scenes = select_scenes(scenes, list(map(parse_month, listed(months))), first, last)
+    warn(f"Skipped: {reason}" for reason in skipped)
+    scenes = select_scenes(scenes, list(map(parse_month, as_list(months))), first, last)
     grid = grid_for([scene.grid for scene in scenes]) if like is None else grid_like(like, crs)
     layer = landsat_layer(
         scenes,
         grid,
-        None if bands is None else listed(bands),
-        listed(indices),
-        listed(mask),
+        None if bands is None else as_list(bands),
+        as_list(indices),
+        as_list(mask),
         composite,
         statistic,
     )

@@ -1,6 +1,5 @@
 """Mobile transects as pandas tables. Keyword settings are those of the `transect` step."""
 
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,13 +9,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from uhiscale.api.layers import Layers, as_a_step_gives_it
-from uhiscale.api.reading import Like, grid_like, listed
+from uhiscale.api.arguments import Layers, Like, as_a_step_gives_it, as_list, grid_like, warn
 from uhiscale.config.documents import validated
 from uhiscale.config.transect import SegmentSettings, TrackSettings, TransectSettings
 from uhiscale.errors import UhiscaleError, choose
-from uhiscale.landscape.cover import as_cover
 from uhiscale.raster.arrays import ArrayLayer, to_dataset
+from uhiscale.raster.cover import as_cover
 from uhiscale.raster.grid import Points, overlap_of
 from uhiscale.raster.layer import Layer
 from uhiscale.report.explorer.page import write_explorer
@@ -69,7 +67,7 @@ class TransectResult:
 def read_track(tracks: Paths, loggers: Paths = (), **settings: Any) -> pd.DataFrame:
     """Every fix with its readings, as measured. `flag` is "" for those that count."""
     track = validated(TrackSettings, {"loggers": expand(loggers), **settings}).read(expand(tracks))
-    _warn(track.notes)
+    warn(track.notes)
     return _frame(track, track.columns() | {"flag": track.flags})
 
 
@@ -85,7 +83,7 @@ def analyse_transect(
     """All that the step does. `cover` is an array, or a file of a raster or of polygons."""
     chosen = validated(TransectSettings, settings)
     campaign = chosen.campaign(expand(tracks))
-    _warn(campaign.warnings())
+    warn(campaign.warnings())
     own = _cover(cover, campaign.points.places, cover_field, cover_layer, chosen.crs)
     others = {name: as_a_step_gives_it(data) for name, data in (layers or {}).items()}
     survey = chosen.request(campaign, own, others).survey()
@@ -157,7 +155,7 @@ def segment_transect(
 
     Variables of one kind are normalised together. By default, temperatures are of one kind.
     """
-    names = [choose(name, map(str, points.columns), "column") for name in listed(variables)]
+    names = [choose(name, map(str, points.columns), "column") for name in as_list(variables)]
     usable = points["flag"] == "" if "flag" in points else np.ones(len(points), bool)
     values = {name: np.where(usable, points[name].to_numpy(float), np.nan) for name in names}
     own_kinds = [(kinds or {}).get(name) or _kind(name) for name in names]
@@ -168,11 +166,6 @@ def segment_transect(
 
 def _kind(column: str) -> str:
     return kind_of(role) if (role := role_of(column)) in QUANTITIES else column
-
-
-def _warn(notes: Iterable[str]) -> None:
-    for note in notes:
-        warnings.warn(note, stacklevel=3)
 
 
 def _frame(track: Track, columns: Mapping[str, np.ndarray]) -> pd.DataFrame:

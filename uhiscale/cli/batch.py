@@ -22,8 +22,8 @@ def submit(
     dashboard: Dashboard = False,
 ) -> None:
     """Check studies and queue them on SLURM, driver and all."""
-    from uhiscale.study import jobs
-    from uhiscale.study.submission import Batch
+    from uhiscale.study.batch import jobs
+    from uhiscale.study.batch.submission import Batch
 
     batch = Batch.plan(studies, site, output, crs, dashboard)
     if dry_run:
@@ -53,7 +53,7 @@ def submit(
 
 def status(folder: Folder) -> None:
     """Show a run's jobs, steps and tiles, and why it failed if it did."""
-    from uhiscale.study import jobs
+    from uhiscale.study.batch import jobs
 
     found = jobs.inspect_all(jobs.outputs_in(folder))
     for own in found:
@@ -63,7 +63,7 @@ def status(folder: Folder) -> None:
 
 def cancel(folder: Folder) -> None:
     """Stop a run and all its jobs. What it has finished is kept."""
-    from uhiscale.study import jobs
+    from uhiscale.study.batch import jobs
 
     stopped = jobs.cancel(jobs.outputs_in(folder))
     print("Cancelled. No job is left." if stopped else "Nothing was running or waiting.")

@@ -40,10 +40,10 @@ def init(
 def check(study: Study, output: StudyOutput = None, site: Site = None, crs: Crs = None) -> None:
     """Check a study and its files, and say what a run would do and need."""
     from uhiscale.raster.grid import describe
+    from uhiscale.study.batch.sizing import Size
+    from uhiscale.study.batch.submission import Batch
     from uhiscale.study.output import OutputFolder
     from uhiscale.study.runner import pending_steps, plan_file
-    from uhiscale.study.sizing import Size
-    from uhiscale.study.submission import Batch
 
     batch = Batch.plan([study], site, output, crs) if site else None
     planned = batch.studies[0] if batch else plan_file(study, output, crs)
@@ -87,8 +87,8 @@ def run(
         warm_up()
     from uhiscale.cluster.base import Placement
     from uhiscale.cluster.site import read_site
+    from uhiscale.study.batch.walltime import Deadline, OutOfTimeError
     from uhiscale.study.runner import plan_file, run_planned
-    from uhiscale.study.walltime import Deadline, OutOfTimeError
 
     deadline = Deadline() if requeue else None
     placement = Placement(None, read_site(site) if site else None, workers, interface, dashboard)

@@ -17,7 +17,7 @@ from uhiscale.heat.sampling import Observations, observe
 from uhiscale.learn.regression import Regressor
 from uhiscale.raster.align import align
 from uhiscale.raster.layer import Layer
-from uhiscale.thermal.composites import series_of
+from uhiscale.thermal.composites import first_series
 from uhiscale.thermal.levels import date_of
 
 
@@ -121,7 +121,7 @@ class Brief:
 
 def periods_of(temperature: Layer, period: str | None) -> tuple[Layer, int]:
     """One statistic through its periods, and the place of the one named, or of the last."""
-    own = series_of(temperature, temperature.bands[0].series)
+    own = first_series(temperature)
     dates = list(map(date_of, own.bands))
     if len(dates) > 1 and period is None and not own.bands[0].period:
         raise UhiscaleError(

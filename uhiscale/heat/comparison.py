@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uhiscale.heat.fitting import Rows
 from uhiscale.heat.predictors import Driver
 from uhiscale.heat.sampling import Observations
 from uhiscale.learn.regression import Regressor
 from uhiscale.learn.training import tree_seeds
 from uhiscale.raster.tasks import map_resumable, map_tasks
+from uhiscale.tables import Row
 
 KINDS = ("mc-rfr", "random-forest", "linear")
 _PAPER_TEST_CELLS = 30
@@ -18,9 +18,9 @@ _PAPER_TEST_CELLS = 30
 
 class Comparison(NamedTuple):
     # Errors pooled over the repeats, since one test may hold no extreme at all; and each repeat's.
-    scores: Rows
-    repeats: Rows
-    importance: Rows
+    scores: list[Row]
+    repeats: list[Row]
+    importance: list[Row]
 
 
 class _Repeat(NamedTuple):
@@ -50,7 +50,7 @@ def compare_models(
                 parts = [
                     (own.predicted[place, own[side]], np.flatnonzero(own[side])) for own in results
                 ]
-                rows: Rows = [
+                rows: list[Row] = [
                     key | {"repeat": n} | seen.errors(*own) for n, own in enumerate(parts, 1)
                 ]
                 pooled = seen.errors(*map(np.concatenate, zip(*parts, strict=True)))

@@ -9,9 +9,9 @@ from odc.geo.geobox import GeoBox
 
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.heat.ground import Ground
-from uhiscale.landchange.covers import place_of
 from uhiscale.raster.blockwise import Blockwise
 from uhiscale.raster.layer import Band, Category, Derived, Layer, Stack
+from uhiscale.raster.legends import place_of
 from uhiscale.raster.windows import Window
 from uhiscale.sources.burning import covered_totals
 from uhiscale.sources.feature_index import meets

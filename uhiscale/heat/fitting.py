@@ -15,12 +15,12 @@ from uhiscale.learn.model import Model
 from uhiscale.learn.regression import OutOfBag, Regression, Regressor
 from uhiscale.learn.trend import Layout
 from uhiscale.raster.tasks import map_resumable, map_tasks, side_by_side
+from uhiscale.tables import Row
 
 FOLDS = 5
 # Of each stratum, in the Perth lab.
 _PAPER_TRAINING, _PAPER_TEST = 300, 100
 _DEPENDENCE_STEPS, _DEPENDENCE_SAMPLES = 11, 500
-Rows = list[dict[str, Any]]
 
 
 class Job(NamedTuple):
@@ -41,11 +41,11 @@ class Job(NamedTuple):
 class Fit(NamedTuple):
     fitted: HeatModel
     # The first row is the model's on held-out blocks, and the last the mean's.
-    scores: Rows
+    scores: list[Row]
     # The share of held-out ground inside intervals that were calibrated on other blocks.
     coverage: float
-    importance: Rows
-    dependence: Rows
+    importance: list[Row]
+    dependence: list[Row]
 
 
 class _Tested(NamedTuple):
@@ -104,13 +104,13 @@ def fit_heat(
     return Fit(fitted, scores, float(np.average(inside, weights=weights)), importance, dependence)
 
 
-def _fit_all(job: Job) -> tuple[Regression, OutOfBag | None, Rows]:
+def _fit_all(job: Job) -> tuple[Regression, OutOfBag | None, list[Row]]:
     regression = job.regressor.fit(job.seen.samples.values, job.seen.celsius, job.seed, job.layout)
     [(unseen, dependence)] = map_tasks("", _inspect, job, [regression])
     return regression, unseen, dependence
 
 
-def _inspect(job: Job, regression: Regression) -> tuple[OutOfBag | None, Rows]:
+def _inspect(job: Job, regression: Regression) -> tuple[OutOfBag | None, list[Row]]:
     samples, groups = job.seen.samples, [own.features for own in job.drivers]
     unseen = job.regressor.out_of_bag(
         regression, samples.values, job.seen.celsius, job.seed, groups, job.layout
@@ -123,7 +123,7 @@ def _inspect(job: Job, regression: Regression) -> tuple[OutOfBag | None, Rows]:
     return unseen, rows
 
 
-def _dependence(regression: Regression, typical: np.ndarray, driver: Driver, job: Job) -> Rows:
+def _dependence(regression: Regression, typical: np.ndarray, driver: Driver, job: Job) -> list[Row]:
     """The mean prediction as a driver is set, at every scale. Other shares make room for it."""
     known = job.seen.samples.values[driver.levels[-1]]
     if not np.isfinite(known).any():
@@ -154,7 +154,7 @@ def _dependence(regression: Regression, typical: np.ndarray, driver: Driver, job
 
 def _importance(
     drivers: Sequence[Driver], shuffled: np.ndarray, rmse: float, unseen: OutOfBag | None
-) -> Rows:
+) -> list[Row]:
     rises = np.sqrt(np.maximum(rmse**2 + shuffled, 0)) - rmse
     impurity, out_of_bag = unseen[1:] if unseen else np.full((2, len(drivers)), np.nan)
     return [

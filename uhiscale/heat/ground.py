@@ -7,11 +7,12 @@ import numpy as np
 from odc.geo.geobox import GeoBox
 
 from uhiscale.errors import UhiscaleError, choose
-from uhiscale.landchange.covers import Legend, codes_of, cover_band, legend_for
+from uhiscale.landchange.covers import legend_for
 from uhiscale.raster.align import align
 from uhiscale.raster.classes import count_classes
 from uhiscale.raster.grid import overlap_of, to_cells
 from uhiscale.raster.layer import Band, Derived, Layer, Mosaic, Stack
+from uhiscale.raster.legends import Legend, codes_of, cover_band
 from uhiscale.raster.windows import Window
 from uhiscale.raster.zonal import zonal_statistics
 

@@ -1,7 +1,7 @@
 """What a change of temperature means for districts, and for the levels of the heat island."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from uhiscale.raster.layer import Band, Derived, Layer, Stack
 from uhiscale.raster.windows import Window
 from uhiscale.raster.zonal import zonal_statistics
 from uhiscale.sources.zones import Zones
+from uhiscale.tables import Table
 from uhiscale.thermal.distribution import distributions
 from uhiscale.thermal.levels import Levels, cell_km2, level_areas, level_scales
 from uhiscale.thermal.periods import ALL
@@ -24,7 +25,7 @@ WHOLE_MAP = "whole map"
 class Graded(NamedTuple):
     # Of the last date.
     levels: Layer
-    areas: dict[str, list[Any]]
+    areas: Table
 
 
 def changed_temperature(observed: Layer, change: Layer, period: str = "") -> Layer:
@@ -32,7 +33,7 @@ def changed_temperature(observed: Layer, change: Layer, period: str = "") -> Lay
     return Summed(Stack([observed, change.select([0])]), band)
 
 
-def change_table(change: Layer, zones: Zones | None) -> dict[str, list[Any]]:
+def change_table(change: Layer, zones: Zones | None) -> Table:
     """A row for the whole map, and then one for each zone, from the most cooled."""
     planes = _Tallied(change)
     found, names = [zonal_statistics(planes, label="sum up")], [WHOLE_MAP]

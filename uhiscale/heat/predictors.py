@@ -10,7 +10,6 @@ from uhiscale.errors import UhiscaleError
 from uhiscale.heat.edits import Edit, edited_cover, edited_shares
 from uhiscale.heat.ground import Ground, Masked
 from uhiscale.heat.sampling import FEWEST_CELLS
-from uhiscale.landchange.covers import called, codes_of
 from uhiscale.landscape.formulas import BOTH, metric_names
 from uhiscale.landscape.grid import GridMetrics
 from uhiscale.landscape.maps import Outputs
@@ -19,6 +18,7 @@ from uhiscale.learn.predictors import on_grid
 from uhiscale.raster.align import Fractions, align
 from uhiscale.raster.focal import Focal, Neighbourhood, radius_in_cells
 from uhiscale.raster.layer import Band, Layer, Stack
+from uhiscale.raster.legends import called, codes_of
 
 # A thermal cell is about 100 m across, and air carries heat for some hundreds of metres.
 NEIGHBOURHOODS_M = (90.0, 210.0, 450.0, 990.0)

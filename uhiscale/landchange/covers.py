@@ -1,25 +1,21 @@
 """The classes of dated cover maps, and how many cells went from each to each."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from uhiscale.errors import UhiscaleError, choose
+from uhiscale.errors import UhiscaleError
 from uhiscale.kernels.automaton import MOST_CLASSES
 from uhiscale.kernels.codes import count_places
 from uhiscale.raster.classes import read_codes
 from uhiscale.raster.colours import coloured
 from uhiscale.raster.files import RasterFile
-from uhiscale.raster.layer import Band, Category, Layer
+from uhiscale.raster.layer import Category, Layer
+from uhiscale.raster.legends import Legend
 from uhiscale.raster.tasks import each_result
 from uhiscale.raster.windows import Window
-
-Legend = tuple[Category, ...]
-# As a spreadsheet or a report writes it.
-_CODE = re.compile(r"(?:class[ _]?)?(-?\d+)(?:\.0)?", re.IGNORECASE)
 
 
 class Crossing(NamedTuple):
@@ -117,24 +113,3 @@ def _require_same_codes(legends: Sequence[Mapping[int, str]]) -> None:
                 "another. Give every step the same `names`, or reclassify a map."
             )
         codes |= own
-
-
-def cover_band(name: str, legend: Legend) -> Band:
-    return Band(name, holds_classes=True, legend=legend)
-
-
-def codes_of(legend: Legend) -> list[int]:
-    return [category.code for category in legend]
-
-
-def place_of(word: object, legend: Legend) -> int:
-    """Where the class with a code or a name lies in a legend."""
-    places = {own.name: place for place, own in enumerate(legend)}
-    places |= {str(own.code): place for place, own in enumerate(legend)}
-    code = _CODE.fullmatch(text := str(word).strip())
-    return places[choose(code[1] if code and text not in places else text, places, "class")]
-
-
-def called(category: Category) -> str:
-    code, name, _ = category
-    return f"class {code}" if name == str(code) else name

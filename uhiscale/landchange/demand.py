@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from uhiscale.errors import UhiscaleError
-from uhiscale.landchange.covers import Legend, called, legend_for, place_of
+from uhiscale.landchange.covers import legend_for
 from uhiscale.landchange.markov import apportioned, rescaled
+from uhiscale.raster.legends import Legend, called, place_of
 
 MOST_YEARS = 500
 # Areas typed in round figures may miss the region's by this share.

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from odc.geo.geobox import GeoBox
 
-from uhiscale.landchange.covers import Legend, called, codes_of
 from uhiscale.learn.predictors import on_grid
 from uhiscale.raster.distance import Distance
 from uhiscale.raster.focal import Focal, Neighbourhood
 from uhiscale.raster.grid import cell_size
 from uhiscale.raster.layer import Band, Derived, Layer, Stack
+from uhiscale.raster.legends import Legend, called, codes_of
 from uhiscale.raster.windows import Window
 
 # The edge, the district and the town, as windows so many cells across.

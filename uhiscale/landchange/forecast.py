@@ -8,15 +8,17 @@ import numpy as np
 
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.kernels.automaton import NONE, class_places
-from uhiscale.landchange.automaton import Rule, Simulation, simulate, simulate_many
-from uhiscale.landchange.covers import Legend, called, codes_of, place_of
+from uhiscale.landchange.allocation import Rule
+from uhiscale.landchange.automaton import simulate, simulate_many
 from uhiscale.landchange.drivers import Drivers
 from uhiscale.landchange.ensemble import Recipe
 from uhiscale.landchange.outlook import Outlook
+from uhiscale.landchange.simulation import Simulation
 from uhiscale.landchange.suitability import Models, Target, fit_suitability, suitability_band
 from uhiscale.landchange.validation import Validation, validate
 from uhiscale.raster.align import align
 from uhiscale.raster.layer import Band, Layer, Stack
+from uhiscale.raster.legends import Legend, called, codes_of, place_of
 from uhiscale.raster.shelf import Kept, Shelf
 from uhiscale.raster.tasks import map_tasks
 from uhiscale.raster.windows import Window

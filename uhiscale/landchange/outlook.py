@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from uhiscale.errors import UhiscaleError
-from uhiscale.landchange.covers import Crossing, Legend, codes_of, cross, legend_for, origin
+from uhiscale.landchange.covers import Crossing, cross, legend_for, origin
 from uhiscale.landchange.demand import (
     Demand,
     Land,
@@ -20,9 +20,9 @@ from uhiscale.landchange.demand import (
 from uhiscale.landchange.demand_table import Wanted
 from uhiscale.landchange.markov import transition_matrix
 from uhiscale.raster.grid import cell_size
-from uhiscale.raster.layer import Layer, class_matrix
-
-Table = dict[str, list[Any]]
+from uhiscale.raster.layer import Layer
+from uhiscale.raster.legends import Legend, class_matrix, codes_of
+from uhiscale.tables import Table
 
 
 class Outlook(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uhiscale.errors import UhiscaleError
-from uhiscale.landchange.covers import Crossing, Legend, called, codes_of, origin
+from uhiscale.landchange.covers import Crossing, origin
 from uhiscale.landchange.drivers import Drivers
 from uhiscale.landchange.ensemble import (
     FEWEST_CELLS,
@@ -24,13 +24,14 @@ from uhiscale.learn.strata import sample_strata
 from uhiscale.raster.classes import count_classes
 from uhiscale.raster.grid import cell_size
 from uhiscale.raster.layer import Band, Category, Derived, Layer, Stack
+from uhiscale.raster.legends import Legend, called, codes_of
 from uhiscale.raster.windows import CHUNK, Window
 from uhiscale.sources.zones import Zones
+from uhiscale.tables import Table
 
 REGION = "region"
 MOST_ZONES = 500
 _NOTABLE_GAP = 0.2
-Table = dict[str, list[Any]]
 
 
 class Target(NamedTuple):

@@ -1,21 +1,24 @@
 """A simulated map against the observed one, beside what simple rules achieve."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from uhiscale.errors import UhiscaleError
 from uhiscale.kernels.agreement import change_parts
 from uhiscale.kernels.automaton import class_places
-from uhiscale.landchange.automaton import Rule, simulate
-from uhiscale.landchange.covers import Legend, codes_of, cross, legend_for, origin
+from uhiscale.landchange.allocation import Rule
+from uhiscale.landchange.automaton import simulate
+from uhiscale.landchange.covers import cross, legend_for, origin
 from uhiscale.landchange.demand import MOST_YEARS, stated_demand
 from uhiscale.learn.scores import Confusion
 from uhiscale.raster.layer import Band, Category, Derived, Layer, Stack
+from uhiscale.raster.legends import Legend, codes_of
 from uhiscale.raster.shelf import Shelf
 from uhiscale.raster.tasks import map_tasks
 from uhiscale.raster.windows import Window
+from uhiscale.tables import Table
 
 USUAL_YEARS = 10
 FACTORS = (1, 2, 4, 8, 16, 32, 64)
@@ -62,7 +65,7 @@ class Validation(NamedTuple):
     scores: dict[str, Score]
     warnings: list[str]
 
-    def table(self) -> dict[str, list[Any]]:
+    def table(self) -> Table:
         scores = self.scores.values()
         return {
             "rule": list(self.scores),
@@ -72,7 +75,7 @@ class Validation(NamedTuple):
             "allocation_disagreement": [own.allocation for own in scores],
         }
 
-    def by_resolution(self) -> dict[str, list[Any]]:
+    def by_resolution(self) -> Table:
         scores = self.scores.values()
         parts = np.concatenate([own.parts for own in scores])
         return {

@@ -11,10 +11,9 @@ from uhiscale.lcz.legend import NAMES, SYMBOLS
 from uhiscale.lcz.scores import accuracies
 from uhiscale.learn.evaluation import Outcome
 from uhiscale.learn.scores import Confusion
-from uhiscale.raster.layer import Category, class_matrix
-from uhiscale.tables import columns_of
-
-Table = dict[str, list[Any]]
+from uhiscale.raster.layer import Category
+from uhiscale.raster.legends import class_matrix
+from uhiscale.tables import Row, Table, columns_of
 
 
 class Spread(NamedTuple):
@@ -96,7 +95,7 @@ def score_table(honest: Assessment, paper: Assessment | None = None) -> Table:
     return columns_of(rows)
 
 
-def repeat_rows(assessment: Assessment) -> list[dict[str, Any]]:
+def repeat_rows(assessment: Assessment) -> list[Row]:
     names = ("protocol", "repeat", *assessment.repeats)
     rows = enumerate(zip(*assessment.repeats.values(), strict=True), 1)
     return [dict(zip(names, (assessment.protocol, n, *row), strict=True)) for n, row in rows]

@@ -1,16 +1,16 @@
 """The Austin study's experiments: classifiers, sets of layers, and what each layer is worth."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from uhiscale.errors import UhiscaleError, choose
-from uhiscale.lcz.assessment import Assessment, Spread, Table, repeat_rows
+from uhiscale.lcz.assessment import Assessment, Spread, repeat_rows
 from uhiscale.lcz.classifier import Recipe, Request, Trainer
 from uhiscale.lcz.features import Features, Source
 from uhiscale.lcz.legend import SYMBOLS
-from uhiscale.tables import columns_of
+from uhiscale.tables import Row, Table, columns_of
 
 WHOLE_LAYER = "all"
 
@@ -46,7 +46,7 @@ def compare(
     return [Entry(recipe.classifier.name, name, own) for (recipe, name, _), own in pairs]
 
 
-def importance(trainer: Trainer, recipes: Sequence[Recipe], splits: Splits) -> list[dict[str, Any]]:
+def importance(trainer: Trainer, recipes: Sequence[Recipe], splits: Splits) -> list[Row]:
     """The fall in macro F1 and AUROC when a layer, or a band on all its dates, is shuffled."""
     groups = {r: _groups(trainer.features(r.derivation), list(trainer.layers)) for r in recipes}
     requests = [

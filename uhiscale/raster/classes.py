@@ -10,7 +10,8 @@ from odc.geo.geobox import GeoBox
 from uhiscale.errors import UhiscaleError
 from uhiscale.kernels.codes import count_places, number_codes
 from uhiscale.raster.grid import shared_window
-from uhiscale.raster.layer import Layer, Stack, plain_legend
+from uhiscale.raster.layer import Layer, Stack
+from uhiscale.raster.legends import plain_legend
 from uhiscale.raster.tasks import each_result
 from uhiscale.raster.windows import Window
 

@@ -5,11 +5,10 @@ derives and predicts a tile, however many inputs there are.
 """
 
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from odc.geo.geobox import GeoBox
@@ -25,17 +24,6 @@ class Category(NamedTuple):
     code: int
     name: str
     colour: str | None = None
-
-
-def plain_legend(codes: Iterable[int]) -> tuple[Category, ...]:
-    return tuple(Category(code, str(code)) for code in codes)
-
-
-def class_matrix(corner: str, legend: Sequence[Category], rows: np.ndarray) -> dict[str, Any]:
-    """A table with a row and a column for each class. Codes tell namesakes apart."""
-    uses = Counter([corner, *(own.name for own in legend)])
-    names = [own.name + f" ({own.code})" * (uses[own.name] > 1) for own in legend]
-    return {corner: names, **dict(zip(names, rows.T.tolist(), strict=True))}
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from uhiscale.errors import UhiscaleError, choose
-from uhiscale.raster.layer import Band, Derived, Layer, plain_legend
+from uhiscale.raster.layer import Band, Derived, Layer
+from uhiscale.raster.legends import plain_legend
 from uhiscale.raster.windows import Window
 
 Others = Literal["keep", "missing"]

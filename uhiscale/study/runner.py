@@ -14,6 +14,7 @@ from uhiscale.errors import UhiscaleError
 from uhiscale.raster.tasks import current_client
 from uhiscale.report.page import Section, render_report
 from uhiscale.sources.paths import PathLike
+from uhiscale.study.batch.walltime import Deadline, OutOfTimeError
 from uhiscale.study.definition import define_study
 from uhiscale.study.execution import Execution
 from uhiscale.study.output import OutputFolder, Record
@@ -21,7 +22,6 @@ from uhiscale.study.planning import PlannedStep, PlannedStudy, plan_study
 from uhiscale.study.progress import Reporter, reporter
 from uhiscale.study.provenance import provenance
 from uhiscale.study.status import RunStatus, Submission, cancel_request
-from uhiscale.study.walltime import Deadline, OutOfTimeError
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -1,31 +1,27 @@
 """Choosing the best retrieval that a scene's product and the user's inputs allow."""
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection
 from datetime import date
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple
 
-from uhiscale.errors import UhiscaleError, choose
+from uhiscale.errors import UhiscaleError
 from uhiscale.sources.landsat.calibration import KELVIN, Planck
 from uhiscale.sources.landsat.sensors import TEMPERATURE_LAYERS, THERMAL_CONSTANTS
-from uhiscale.sources.tables import Table, plain
 from uhiscale.thermal import vapour as two_bands
 from uhiscale.thermal.atmosphere import PROFILES, Profile, standard_profile, vapour_from_air
-from uhiscale.thermal.emissivity import CHANNELS, as_number
+from uhiscale.thermal.emissivity import CHANNELS
 from uhiscale.thermal.methods import (
     PATH_ROLES,
     SINGLE_CHANNEL_VAPOUR,
     Method,
-    MethodName,
     MonoWindow,
     RadiativeTransfer,
     SingleChannel,
     SplitWindow,
 )
+from uhiscale.thermal.options import Options
 from uhiscale.thermal.retrieval import Record, Retrieval
-from uhiscale.thermal.weather import Weather, given_weather, weather_by_day
 
-EMISSIVITY_SOURCES = ("ndvi", "usgs")
 # For a scene with no daylight bands: between sealed ground and plants.
 _PLAIN_EMISSIVITY = 0.98
 # The radiance of a black body at about 55 °C. Air emits no more of it than the share it absorbs.
@@ -43,58 +39,6 @@ class Overpass(NamedTuple):
     # Surface temperature from a Level-2 product, from a raster, or only brightness temperature.
     holds: Literal["level 2", "ready", "brightness"]
     planck: Planck | None = None
-
-
-@dataclass(frozen=True)
-class Options:
-    method: str = "auto"
-    # A number, one of `EMISSIVITY_SOURCES`, or "map".
-    emissivity: float | str | None = None
-    weather: Weather = Weather()  # noqa: RUF009 (a tuple)
-    by_day: Mapping[date, Weather] = field(default_factory=dict)
-    vapour_from_bands: bool = False
-    profile: str | None = None
-    max_uncertainty: float | None = None
-
-    @classmethod
-    def of(
-        cls,
-        method: str = "auto",
-        emissivity: float | str | None = None,
-        table: Table | None = None,
-        atmosphere: str | None = None,
-        max_uncertainty: float | None = None,
-        **weather: Any,
-    ) -> "Options":
-        """From settings as users give them. `weather` has the fields of `Weather`."""
-        weather = {choose(name, Weather._fields, "setting"): own for name, own in weather.items()}
-        if from_bands := plain(str(weather.get("water_vapour"))) == "bands":
-            del weather["water_vapour"]
-        if emissivity is not None and emissivity != "map":
-            emissivity = as_number(emissivity) or choose(
-                str(emissivity), EMISSIVITY_SOURCES, "source of emissivity"
-            )
-        if max_uncertainty is not None and not max_uncertainty > 0:
-            raise UhiscaleError(f"`max_uncertainty` is {max_uncertainty}. Give kelvins above 0.")
-        return cls(
-            choose(method, get_args(MethodName), "method"),
-            emissivity,
-            given_weather(weather),
-            weather_by_day(table) if table else {},
-            from_bands,
-            atmosphere and choose(atmosphere, PROFILES, "standard atmosphere"),
-            max_uncertainty,
-        )
-
-    def weather_on(self, day: date | None) -> Weather:
-        """The table's row, completed by the values that hold for every day."""
-        own = self.by_day.get(day, Weather()) if day else Weather()
-        return Weather(**self.weather.known | own.known)
-
-
-def is_emissivity_setting(value: object) -> bool:
-    """Whether it is anything but the name of a layer."""
-    return value is None or plain(str(value)) in EMISSIVITY_SOURCES or bool(as_number(value))
 
 
 def choose_retrieval(

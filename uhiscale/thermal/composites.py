@@ -39,6 +39,11 @@ def series_of(layer: Layer, series: str) -> Layer:
     return layer.select([index for index, band in enumerate(layer.bands) if band.series == series])
 
 
+def first_series(layer: Layer) -> Layer:
+    """The first statistic, through all its periods."""
+    return series_of(layer, layer.bands[0].series)
+
+
 class _Composite(Derived):
     def __init__(self, days: Layer, period: str, statistics: Sequence[str]) -> None:
         suffix = "" if period == ALL else f" {period}"

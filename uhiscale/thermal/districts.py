@@ -15,16 +15,16 @@ from uhiscale.raster.windows import Window
 from uhiscale.raster.zonal import ZoneStatistics, zonal_statistics
 from uhiscale.sources.vectors import in_cells
 from uhiscale.sources.zones import Zones
+from uhiscale.tables import Table
 from uhiscale.thermal.fine_cover import parts_for, subdivided
 from uhiscale.thermal.levels import cell_km2, date_of
 
 Per = Literal["cell", "km2", "hectare"]
-Columns = dict[str, list[Any]]
 _PLANES = 5
 _MARGIN = 256
 
 
-def class_table(temperature: Layer, cover: Layer, rural: np.ndarray | None = None) -> Columns:
+def class_table(temperature: Layer, cover: Layer, rural: np.ndarray | None = None) -> Table:
     """A row for each date and class. `rural` is the reference's temperature on each date."""
     temperature = subdivided(temperature, parts_for(cover, temperature.grid))
     zones = [align(cover.select([0]), temperature.grid, "nearest")]
@@ -48,7 +48,7 @@ def district_table(
     hot_from: Sequence[float],
     people: Layer | None = None,
     rural: np.ndarray | None = None,
-) -> Columns:
+) -> Table:
     """For each date, the zones from the warmest down. Cells from `hot_from` °C up are hot.
 
     A zone's area includes any part beyond the grid, and one with no valid cell has no rank.
@@ -143,5 +143,5 @@ def _cells_beyond(zones: Zones, grid: GeoBox) -> np.ndarray | float:
     return np.round(np.nan_to_num(shapely.area(beyond)))
 
 
-def _joined(parts: Sequence[dict[str, Any]]) -> Columns:
+def _joined(parts: Sequence[dict[str, Any]]) -> Table:
     return {name: [v for own in parts for v in np.asarray(own[name]).tolist()] for name in parts[0]}

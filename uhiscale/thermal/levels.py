@@ -1,7 +1,7 @@
 """The five levels of a heat island. Each band of a temperature layer is a date."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from uhiscale.raster.grid import cell_size
 from uhiscale.raster.layer import Band, Category, Derived, Layer
 from uhiscale.raster.windows import Window
 from uhiscale.raster.zonal import zonal_statistics
+from uhiscale.tables import Table
 from uhiscale.thermal.distribution import Distribution
 from uhiscale.thermal.periods import ALL
 
@@ -128,7 +129,7 @@ def cell_km2(layer: Layer) -> float:
     return float(np.prod(cell_size(layer.grid))) / 1e6
 
 
-def level_areas(levels: Layer, scales: Sequence[Scale] = ()) -> dict[str, list[Any]]:
+def level_areas(levels: Layer, scales: Sequence[Scale] = ()) -> Table:
     """A row for each date and level, with its area. Scales add the temperature where it begins."""
     codes, rows = [level.code for level in LEVELS], []
     for index, band in enumerate(levels.bands):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from odc.geo.geobox import GeoBox
@@ -14,6 +14,7 @@ from uhiscale.raster.grid import overlap_of
 from uhiscale.raster.layer import Band, Category, Derived, Layer, Mosaic, Stack
 from uhiscale.raster.windows import Window
 from uhiscale.raster.zonal import zonal_statistics
+from uhiscale.tables import Table
 from uhiscale.thermal.fine_cover import parts_for, subdivided
 from uhiscale.thermal.levels import cell_km2, date_of, dated_bands
 from uhiscale.thermal.surfaces import built_codes, countryside_codes, water_codes
@@ -35,7 +36,7 @@ class Intensity(NamedTuple):
     def known(self) -> np.ndarray:
         return ~np.isnan(self.urban - self.rural)
 
-    def table(self, temperature: Layer) -> dict[str, list[Any]]:
+    def table(self, temperature: Layer) -> Table:
         return {
             "period": list(map(date_of, temperature.bands)),
             "urban_celsius": self.urban.tolist(),

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from odc.geo.geobox import GeoBox
@@ -23,9 +23,11 @@ from uhiscale.sources.landsat.calibration import Calibration
 from uhiscale.sources.landsat.scene import UNCALIBRATED, Scene
 from uhiscale.sources.landsat.stack import SceneLayer, acquisition
 from uhiscale.sources.temperature import CELSIUS, COLDEST, Celsius, in_celsius, temperature_scale
+from uhiscale.tables import Table
 from uhiscale.thermal import vapour
-from uhiscale.thermal.choice import Options, Overpass, choose_retrieval
+from uhiscale.thermal.choice import Overpass, choose_retrieval
 from uhiscale.thermal.emissivity import CHANNELS
+from uhiscale.thermal.options import Options
 from uhiscale.thermal.retrieval import Record, Retrieved, Uncertain
 
 _LEVEL_1_METHODS = ("split-window", "mono-window", "single-channel")
@@ -122,9 +124,9 @@ def daily(views: Sequence[View]) -> tuple[Layer, list[date | None]]:
     return stack, [own[0].day for own in days]
 
 
-def records(views: Sequence[View]) -> dict[str, list[Any]]:
+def records(views: Sequence[View]) -> Table:
     """A table of how each view was made, without the columns that none has a value for."""
-    table: dict[str, list[Any]] = {
+    table: Table = {
         "day": [view.label if view.day else "" for view in views],
         "name": [view.name for view in views],
         "sensor": [view.sensor for view in views],

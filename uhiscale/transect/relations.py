@@ -1,20 +1,15 @@
 """Tables that relate a survey's measurements to its runs, its surroundings and its clusters."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
+from uhiscale.tables import Row
 from uhiscale.transect.flags import FLAGS
 from uhiscale.transect.survey import LEAST_KNOWN, Sampled, Survey
 
-Row = dict[str, Any]
 # A class that never has this share of a source area is related to nothing.
 _LEAST_SHARE = 0.05
-
-
-def as_columns(rows: list[Row]) -> dict[str, list[Any]]:
-    return {name: [row[name] for row in rows] for name in (rows[0] if rows else ())}
 
 
 def runs(survey: Survey) -> list[Row]:

@@ -19,7 +19,7 @@ def demo(
     """Write a synthetic city, and take it from scenes to future heat."""
     warm_up()
     from uhiscale.study.runner import run_planned
-    from uhiscale.study.shortcuts import plan_demo
+    from uhiscale.study.shortcuts.building import plan_demo
 
     print(f"Writing a synthetic city of {size} × {size} cells", file=sys.stderr)
     planned, files = plan_demo(output, size, seed)

@@ -45,7 +45,7 @@ def heat_model(
     from uhiscale.errors import UhiscaleError
     from uhiscale.sources.paths import expand, one_path
     from uhiscale.study.runner import run_planned
-    from uhiscale.study.shortcuts import Steps, input_steps, plan_shortcut, raster_step
+    from uhiscale.study.shortcuts.building import Steps, input_steps, plan_shortcut, raster_step
 
     if zones and not scenario:
         raise UhiscaleError("--zones sums up a --scenario, and there is none.")

@@ -62,7 +62,7 @@ def land_change(
     warm_up(fits_ensembles=True)
     from uhiscale.sources.paths import expand, one_path
     from uhiscale.study.runner import run_planned
-    from uhiscale.study.shortcuts import Steps, plan_shortcut, raster_step
+    from uhiscale.study.shortcuts.building import Steps, plan_shortcut, raster_step
 
     paths = _by_number(covers, "year", "2010=cover.tif")
     paths = {year: str(one_path(path)) for year, path in paths.items()}

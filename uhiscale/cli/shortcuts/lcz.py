@@ -58,7 +58,7 @@ def lcz(
     warm_up()
     from uhiscale.sources.paths import one_path
     from uhiscale.study.runner import run_planned
-    from uhiscale.study.shortcuts import input_steps, plan_shortcut
+    from uhiscale.study.shortcuts.building import input_steps, plan_shortcut
 
     is_saved = bool(model and model.lower().endswith(".npz"))
     if is_saved == bool(training):

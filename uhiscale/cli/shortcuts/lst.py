@@ -85,9 +85,9 @@ def lst(
     """
     options = dict(locals())
     warm_up()
-    from uhiscale.study.lst_shortcut import lst_steps
     from uhiscale.study.runner import run_planned
-    from uhiscale.study.shortcuts import plan_shortcut
+    from uhiscale.study.shortcuts.building import plan_shortcut
+    from uhiscale.study.shortcuts.lst import lst_steps
 
     grid = {"outline": outline and os.path.abspath(outline)}
     steps = lst_steps(scenes, output, options)

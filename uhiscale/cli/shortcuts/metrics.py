@@ -57,7 +57,7 @@ def metrics(
     warm_up()
     from uhiscale.sources.paths import one_path
     from uhiscale.study.runner import run_planned
-    from uhiscale.study.shortcuts import Steps, plan_shortcut
+    from uhiscale.study.shortcuts.building import Steps, plan_shortcut
 
     source = {"path": str(one_path(cover)), "product": product, "nodata": nodata, "kind": kind}
     steps: Steps = {

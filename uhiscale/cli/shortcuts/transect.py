@@ -80,7 +80,7 @@ def transect(
     warm_up()
     from uhiscale.sources.paths import expand, one_path
     from uhiscale.study.runner import run_planned
-    from uhiscale.study.shortcuts import Steps, plan_shortcut, raster_step
+    from uhiscale.study.shortcuts.building import Steps, plan_shortcut, raster_step
     from uhiscale.transect.cover import holds_polygons
 
     def files(patterns: list[str] | None) -> list[str] | None:

@@ -14,8 +14,8 @@ from uhiscale.heat.outcomes import changed_temperature, graded
 from uhiscale.learn.model_file import load_model
 from uhiscale.raster.layer import Band, Layer
 from uhiscale.sources.zones import Zones, open_zones
-from uhiscale.study import heat_results
-from uhiscale.study.change_results import Course
+from uhiscale.study.reporting import heat as reporting
+from uhiscale.study.reporting.land_change import Course
 from uhiscale.study.results import Results
 from uhiscale.study.step import Context, Plan, ReadsFiles, Step
 from uhiscale.study.steps.heat_model import MEIHEKOU, VALUES_PER_CELL, Offer, checked_cover
@@ -80,7 +80,7 @@ class _Prepared(NamedTuple):
             work=work,
             written=bands,
             values_per_cell=cost,
-            makes=heat_results.CHANGE_FILES,
+            makes=reporting.CHANGE_FILES,
         )
 
 
@@ -108,7 +108,7 @@ class HeatScenario(_Changes):
                 },
                 [_CHANGE_TITLE, "Observed temperature plus that change", _UNFAMILIAR_TITLE],
             )
-            heat_results.write_change(change, prepared.zones, "The scenario", results)
+            reporting.write_change(change, prepared.zones, "The scenario", results)
 
         return prepared.plan(context.stored(bands).select([0]), bands, work)
 
@@ -159,10 +159,10 @@ class HeatForecast(_Changes):
             results.maps(
                 {name: own[0] for name, own in maps.items()}, [own[1] for own in maps.values()]
             )
-            heat_results.write_change(
+            reporting.write_change(
                 change, prepared.zones, f"Land change from {course.start_year} to {year}", results
             )
-            heat_results.write_levels(made, results)
+            reporting.write_levels(made, results)
 
         return prepared.plan(
             changed_temperature(brief.observed, context.stored(bands), year), bands, work, runs

@@ -1,8 +1,6 @@
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
-import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from uhiscale.config.settings import InputPath, Length
@@ -10,31 +8,21 @@ from uhiscale.errors import UhiscaleError
 from uhiscale.lcz.legend import parse_lcz
 from uhiscale.raster.align import align
 from uhiscale.raster.classes import with_legend
-from uhiscale.raster.files import RasterFile
 from uhiscale.raster.grid import overlap_of
 from uhiscale.raster.layer import Layer
-from uhiscale.report.charts import Chart, Series
 from uhiscale.report.findings import Findings
 from uhiscale.sources.landsat.stack import SceneStack
 from uhiscale.sources.temperature import Units, in_celsius
-from uhiscale.sources.zones import Zones, open_zones
-from uhiscale.study.results import Results
+from uhiscale.sources.zones import open_zones
+from uhiscale.study.reporting.heat_island import FILES, Island
 from uhiscale.study.step import Context, Plan, ReadsFiles, Step
-from uhiscale.study.thermal_results import by_date, histogram, shown, titled
 from uhiscale.thermal import levels as grading
 from uhiscale.thermal import rural as countryside
-from uhiscale.thermal.composites import series_of
-from uhiscale.thermal.distribution import distributions
-from uhiscale.thermal.districts import Per, class_table, district_table, people_on
-from uhiscale.thermal.levels import HOT_LEVEL, LEVELS, Levels, Scale, Scheme, date_of
+from uhiscale.thermal.composites import first_series
+from uhiscale.thermal.districts import Per, people_on
+from uhiscale.thermal.levels import Scheme
 from uhiscale.thermal.surfaces import countryside_codes
 
-_FILES = (
-    *(f"{name}.tif" for name in ("normalised", "deviation", "intensity", "reference")),
-    *(f"{name}.csv" for name in ("levels", "intensity", "classes", "districts")),
-)
-_MOST_BARS = 20
-_POORLY_SEEN = 0.5
 # A number, or the letter of an LCZ.
 Code = Annotated[
     int, BeforeValidator(lambda code: code if str(code).isdigit() else parse_lcz(str(code)) or code)
@@ -121,7 +109,19 @@ class HeatIsland(ReadsFiles, Step):
         people = None
         if self.population:
             people = people_on(context.layer(self.population), grid, self.population_per)
-        work = _Work(self, temperature, cover, zones, people, reference, is_asked)
+        work = Island(
+            self.temperature,
+            temperature,
+            self.levels,
+            self.trim,
+            self.shared_scale,
+            self.hot,
+            cover,
+            zones,
+            people,
+            reference,
+            is_asked,
+        ).write
         bands = grading.level_bands(temperature)
         return Plan(
             context.stored(bands),
@@ -130,7 +130,7 @@ class HeatIsland(ReadsFiles, Step):
             work,
             [*bands, *temperature.bands],
             values_per_cell=12 * len(bands),
-            makes=_FILES,
+            makes=FILES,
         )
 
     def _temperature(self, context: Context) -> Layer:
@@ -138,7 +138,7 @@ class HeatIsland(ReadsFiles, Step):
         if isinstance(layer, SceneStack):
             raise UhiscaleError(f"{name} is scenes. Turn them into temperature with an `lst` step.")
         overlap_of(layer.grid, context.grid, name)
-        first = series_of(layer, layer.bands[0].series)
+        first = first_series(layer)
         celsius = in_celsius(first, name, self.units, readable=context.is_readable(name))
         return context.clipped(align(celsius, context.grid))
 
@@ -168,122 +168,3 @@ class HeatIsland(ReadsFiles, Step):
                     f"classes {', '.join(map(str, found[:40]))} here. Correct it or leave it out. "
                     "Read an LCZ map from elsewhere with an `lcz-map` step (--cover-product lcz)."
                 )
-
-
-@dataclass
-class _Work:
-    step: HeatIsland
-    temperature: Layer
-    cover: Layer | None
-    zones: Zones | None
-    people: Layer | None
-    reference: countryside.Reference | None
-    needs_reference: bool
-
-    def __call__(self, results: Results) -> None:
-        scales = self._levels(results)
-        rural = self._intensity(self.reference, results) if self.reference else None
-        if self.cover:
-            table = class_table(self.temperature, self.cover, rural)
-            results.table("classes", "Temperature by class, in °C", table)
-            results.charts(self._bars("Mean temperature by class", table, "name"))
-        if self.zones:
-            self._districts(self.zones, scales, rural, results)
-
-    def _levels(self, results: Results) -> list[Scale]:
-        step, temperature = self.step, self.temperature
-        spread = distributions(temperature)
-        if not any(own.total for own in spread):
-            raise UhiscaleError(f"{step.temperature} has no temperature in any cell of the grid.")
-        scales = grading.level_scales(spread, step.levels, step.trim, shared=step.shared_scale)
-        levels, dates = results.store(Levels(temperature, scales), "grade"), shown(len(scales))
-        results.map_of_bands(levels, {n: titled("Heat-island levels", levels, n) for n in dates})
-        title = "Normalised temperature" if step.levels == "normalised" else "Standard deviations"
-        results.maps({step.levels: Levels(temperature, scales, True)}, [titled(title, levels)])
-        table = grading.level_areas(levels, scales)
-        results.table("levels", "Area of each level", table)
-        areas, shares = (np.reshape(table[own], (len(scales), -1)) for own in ("area_km2", "share"))
-        series = [Series(date_of(levels.bands[n]), areas[n].tolist()) for n in dates]
-        names = [level.name for level in LEVELS]
-        results.charts(
-            Chart("Area of each level", "bars", names, series, "km²"),
-            histogram(temperature, spread),
-        )
-        hot_km2, hot_share = (own[:, HOT_LEVEL - 1 :].sum(axis=1) for own in (areas, shares))
-        seen = [own.total for own in spread]
-        extent = by_date(levels, seen, lambda n: f"{hot_km2[n]:,.1f} km² or {hot_share[n]:.0%}")
-        start = by_date(levels, seen, lambda n: f"{scales[n].cuts[HOT_LEVEL - 2]:.1f} °C")
-        results.findings.summary += [
-            f"Of the ground with a temperature, heat islands cover {extent}.",
-            f"Heat islands begin at {start}.",
-        ]
-        return scales
-
-    def _intensity(self, reference: countryside.Reference, results: Results) -> np.ndarray | None:
-        # A wide ring is slow to draw, so it is drawn once and read back.
-        results.maps({"reference": reference.zones()}, ["The city and its rural reference"])
-        found = countryside.measure_intensity(
-            self.temperature, RasterFile(results.path("reference.tif"))
-        )
-        if reason := countryside.why_unknown(found, reference):
-            if self.needs_reference and not found.known.any():
-                raise UhiscaleError(reason)
-            results.findings.warnings.append(reason)
-        if np.isnan(found.rural).all():
-            return None
-        above = countryside.AboveReference(self.temperature, found.rural)
-        results.maps({"intensity": above}, [titled("Above the rural reference", above)])
-        results.table("intensity", "Heat-island intensity", found.table(self.temperature))
-        if found.known.any():
-            gaps = [
-                f"{abs(k):.1f} K {'cooler' if k < 0 else 'warmer'}"
-                for k in found.urban - found.rural
-            ]
-            words = by_date(above, found.known.tolist(), gaps.__getitem__)
-            results.findings.summary.insert(0, f"The city is {words} than its rural reference.")
-        return found.rural
-
-    def _districts(
-        self, zones: Zones, scales: Sequence[Scale], rural: np.ndarray | None, results: Results
-    ) -> None:
-        hot_from = grading.hot_limits(scales, self.step.hot)
-        table = district_table(self.temperature, zones, hot_from, self.people, rural)
-        table["rank"] = [str(rank or "") for rank in table["rank"]]
-        hot = (
-            f"at level {HOT_LEVEL} or above"
-            if self.step.hot is None
-            else f"from {self.step.hot:g} °C"
-        )
-        results.table("districts", "Districts, warmest first, in °C", table, note=f"Hot is {hot}.")
-        results.charts(self._bars("The warmest districts", table, "zone"))
-        self._tell_districts(table, hot, results)
-        seen = zip(table["zone"], table["valid_share"], strict=True)
-        if poor := list(dict.fromkeys(str(zone) for zone, share in seen if share < _POORLY_SEEN)):
-            results.findings.warnings.append(
-                f"Districts with a temperature in under {_POORLY_SEEN:.0%} of their area: "
-                f"{', '.join(poor[:10])}{', ...' * (len(poor) > 10)}."
-            )
-
-    def _tell_districts(self, table: dict[str, list[Any]], hot: str, results: Results) -> None:
-        dates = self.temperature
-        by_rank = {name: np.reshape(own, (len(dates.bands), -1)) for name, own in table.items()}
-        ranked, zone, mean = (by_rank[name][:, 0].tolist() for name in ("rank", "zone", "mean"))
-        if not any(ranked):
-            return
-        warmest = by_date(dates, ranked, lambda n: f"{zone[n]} at {mean[n]:.1f} °C")
-        words = f"The warmest district is {warmest}"
-        if self.people:
-            exposed, seen = (by_rank[f"people_{own}"].sum(axis=1) for own in ("exposed", "seen"))
-            counts = by_date(dates, ranked, lambda n: f"{exposed[n]:,} of {seen[n]:,}")
-            words += f"; of the people whose ground has a temperature, {counts} live {hot}"
-        # After the intensity or else the area, which the report leads with.
-        results.findings.summary.insert(1, f"{words}.")
-
-    def _bars(self, title: str, table: dict[str, list[Any]], label: str) -> Chart:
-        dates = [date_of(self.temperature.bands[n]) for n in shown(len(self.temperature.bands))]
-        means = dict(
-            zip(zip(table["period"], table[label], strict=True), table["mean"], strict=True)
-        )
-        names = [name for date, name in means if date == dates[-1]][:_MOST_BARS]
-        series = [Series(date, [means[date, name] for name in names]) for date in dates]
-        return Chart(title, "bars", names, series, "°C")

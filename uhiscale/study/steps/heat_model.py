@@ -11,14 +11,14 @@ from uhiscale.config.heat import Comparing, Fitting
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.heat.brief import Brief, periods_of
 from uhiscale.heat.model import PREDICTED, Predicted
-from uhiscale.landscape.cover import as_cover
 from uhiscale.learn.model_file import save_model
 from uhiscale.raster.align import align
+from uhiscale.raster.cover import as_cover
 from uhiscale.raster.grid import overlap_of
 from uhiscale.raster.layer import Layer
 from uhiscale.report.findings import Findings
 from uhiscale.sources.temperature import Units, in_celsius
-from uhiscale.study import heat_results
+from uhiscale.study.reporting import heat as reporting
 from uhiscale.study.results import Results
 from uhiscale.study.step import Context, Plan, ReadsFiles, Step
 from uhiscale.thermal.levels import date_of
@@ -103,7 +103,7 @@ class HeatModelStep(ReadsFiles, Fitting, Step):
             work=partial(self._work, context, brief),
             written=PREDICTED * (grid == context.grid),
             values_per_cell=VALUES_PER_CELL,
-            makes=heat_results.MODEL_FILES,
+            makes=reporting.MODEL_FILES,
             detail=offer,
         )
 
@@ -112,7 +112,7 @@ class HeatModelStep(ReadsFiles, Fitting, Step):
         save_model(fit.fitted.as_one(), results.path("model.npz"))
         predicted: Layer = Predicted(brief.features, fit.fitted)
         stored = results.store(predicted if self.grid else context.clipped(predicted), "map")
-        heat_results.write_model(brief, fit, seen, stored, results)
+        reporting.write_model(brief, fit, seen, stored, results)
 
 
 class HeatCompare(Comparing, Step):
@@ -131,8 +131,8 @@ class HeatCompare(Comparing, Step):
 
         def work(results: Results) -> None:
             protocols = list(dict.fromkeys(["blocks", *self.protocols]))
-            heat_results.write_comparison(self.compare(brief, protocols), results)
+            reporting.write_comparison(self.compare(brief, protocols), results)
 
         return Plan(
-            None, work=work, values_per_cell=VALUES_PER_CELL, makes=heat_results.COMPARISON_FILES
+            None, work=work, values_per_cell=VALUES_PER_CELL, makes=reporting.COMPARISON_FILES
         )

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from uhiscale.config.settings import InputPath, Length
 from uhiscale.errors import UhiscaleError, choose
-from uhiscale.landchange.covers import Legend, cover_band, cross, place_of
+from uhiscale.landchange.covers import cross
 from uhiscale.landchange.demand import MOST_YEARS, allowed_transitions
 from uhiscale.landchange.demand_table import Units, Wanted, in_cells, read_demand
 from uhiscale.landchange.ensemble import Method
@@ -21,21 +21,22 @@ from uhiscale.landchange.validation import OUTCOMES, USUAL_YEARS, Outcomes, vali
 from uhiscale.raster.focal import radius_in_cells
 from uhiscale.raster.grid import cell_size
 from uhiscale.raster.layer import Layer, Stack
+from uhiscale.raster.legends import Legend, cover_band, place_of
 from uhiscale.raster.shelf import Shelf
 from uhiscale.report.findings import Findings
 from uhiscale.sources.rasters import RASTER_SUFFIXES
 from uhiscale.sources.vectors import VectorFile
 from uhiscale.sources.zones import open_zones, raster_zones
-from uhiscale.study import change_results as publishing
-from uhiscale.study.modelling import (
+from uhiscale.study.reporting import land_change as reporting
+from uhiscale.study.results import Results
+from uhiscale.study.step import Context, Plan, Step
+from uhiscale.study.steps.ensembles import (
     Modelling,
     cells_field,
     consensus_field,
     cover_of,
     members_field,
 )
-from uhiscale.study.results import Results
-from uhiscale.study.step import Context, Plan, Step
 
 # Mapping one class's suitability once is as dear as deriving this many values.
 _VALUES_PER_CLASS = 100
@@ -140,8 +141,8 @@ class LandChange(Modelling, Step):
             work,
             stored.bands,
             _VALUES_PER_CLASS * len(legend) * (1 + self.runs),
-            [*publishing.FORECAST_FILES, *(f"cover_{year}.tif" for year in self.save_years)],
-            publishing.Course(start, past[-1], self.to, runs),
+            [*reporting.FORECAST_FILES, *(f"cover_{year}.tif" for year in self.save_years)],
+            reporting.Course(start, past[-1], self.to, runs),
         )
 
     def _check(self, context: Context, past: list[int]) -> None:
@@ -245,7 +246,7 @@ class LandChange(Modelling, Step):
         results.findings.warnings += outlook.warnings
         real = covers.get(self.to)
         observed = (real, made.validate(real, shelf)) if real else None
-        publishing.write_forecast(made, cover, self.save_years, observed, results)
+        reporting.write_forecast(made, cover, self.save_years, observed, results)
 
 
 class ValidateChange(Step):
@@ -266,11 +267,11 @@ class ValidateChange(Step):
     def plan(self, context: Context) -> Plan:
         start, observed, simulated = (cover_of(context, own) for own in self.inputs())
         work = partial(self._work, start, observed, simulated)
-        stored, files = context.stored([OUTCOMES]), publishing.VALIDATION_FILES
+        stored, files = context.stored([OUTCOMES]), reporting.VALIDATION_FILES
         return Plan(stored, (), Findings(), work, stored.bands, _VALUES_PER_CLASS, files)
 
     def _work(self, start: Layer, observed: Layer, simulated: Layer, results: Results) -> None:
         shelf = Shelf(results.scratch)
         scored = validate(start, observed, simulated, shelf, self.years, seed=self.seed)
         outcomes = results.store(Outcomes(start, observed, simulated))
-        publishing.write_validation(scored, outcomes, "", results)
+        reporting.write_validation(scored, outcomes, "", results)

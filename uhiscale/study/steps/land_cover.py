@@ -1,30 +1,27 @@
 """The steps that segment imagery and classify it."""
 
-import math
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
 from uhiscale.config.settings import InputPath, Settings
-from uhiscale.landcover.classification import CART, Assessment, Brief, Recipe, brief, classify
+from uhiscale.landcover.brief import CART, Brief, Recipe, brief
+from uhiscale.landcover.classification import classify
 from uhiscale.landcover.objects import NUMBER, band_weights, feature_tables, filled, numbered
-from uhiscale.landcover.segmentation import Fusion, Segmentation, segment
+from uhiscale.landcover.segmentation import Fusion, segment
 from uhiscale.learn.model_file import save_model
-from uhiscale.raster.classes import count_classes
-from uhiscale.raster.grid import cell_size
-from uhiscale.raster.layer import Layer
 from uhiscale.raster.shelf import Shelf
 from uhiscale.report.findings import Findings
 from uhiscale.report.tables import write_csv
+from uhiscale.study.reporting.land_cover import FILES, describe_segments, write_areas, write_scores
 from uhiscale.study.results import Results
 from uhiscale.study.step import Context, Plan, ReadsFiles, Step
 
 # Merging a cell is as dear as deriving this many values.
 _VALUES_PER_CELL = 150
 _CITES = ("Baatz and Schäpe (2000): multiresolution segmentation.",)
-_FILES = ("model.npz", "rules.csv", "areas.csv", "scores.csv", "classes.csv", "confusion.csv")
 
 
 class _Segmenting(Settings):
@@ -61,7 +58,7 @@ class Segments(_Segmenting, Step):
             made = segment(source, self._fusion, Shelf(results.scratch / "segments"), weights)
             results.maps({"": results.store(numbered(made), "number")}, ["Segments"])
             write_csv(feature_tables(made), results.path("segments.csv"))
-            results.findings.summary.append(_describe(made))
+            results.findings.summary.append(describe_segments(made))
 
         stored = context.stored([NUMBER])
         return Plan(stored, (), Findings(), work, stored.bands, _VALUES_PER_CELL, ["segments.csv"])
@@ -120,17 +117,17 @@ class LandCover(_Segmenting, ReadsFiles, Step):
                 f"{len(own.training.labels):,} training samples, classed by {own.training.origin}."
             )
         work = partial(self._work, own)
-        return Plan(stored, files, findings, work, stored.bands, _VALUES_PER_CELL, _FILES)
+        return Plan(stored, files, findings, work, stored.bands, _VALUES_PER_CELL, FILES)
 
     def _work(self, own: Brief, results: Results) -> None:
         made = classify(own, Shelf(results.scratch / "segments"))
         cover = results.store(made.cover, "map")
         results.maps({"": cover}, ["Land cover"])
-        _report_areas(cover, results)
+        write_areas(cover, results)
         if made.assessment:
-            _report_scores(made.assessment, bool(own.validation), results)
+            write_scores(made.assessment, bool(own.validation), results)
         if made.segmentation:
-            results.findings.summary.append(_describe(made.segmentation))
+            results.findings.summary.append(describe_segments(made.segmentation))
         if made.model:
             save_model(made.model, results.path("model.npz"))
         if made.rules:
@@ -149,45 +146,3 @@ def _require_legends(context: Context) -> None:
     for name, layer in context.layers.items():
         if layer.bands[0].holds_classes:
             context.with_legend(name)
-
-
-def _describe(made: Segmentation) -> str:
-    cells = sum(int(shapes[:, 0].sum()) for _, shapes, _ in made.batches())
-    return f"There are {made.count:,} segments, of {cells / made.count:,.0f} cells on average."
-
-
-def _report_areas(cover: Layer, results: Results) -> None:
-    counts, cell_km2 = count_classes(cover), math.prod(cell_size(cover.grid)) / 1e6
-    cells = [counts.get(own.code, 0) for own in cover.bands[0].legend]
-    columns: dict[str, list[Any]] = {
-        "class": [own.code for own in cover.bands[0].legend],
-        "name": [own.name for own in cover.bands[0].legend],
-        "cells": cells,
-        "area_km2": [count * cell_km2 for count in cells],
-        "share_percent": [100 * count / max(sum(cells), 1) for count in cells],
-    }
-    colours = [own.colour for own in cover.bands[0].legend]
-    results.table("areas", "Area by class", columns, style="bars", colours=colours)
-    largest = sorted(zip(columns["share_percent"], columns["name"], strict=True), reverse=True)
-    shares = ", ".join(
-        f"{share:.0f}% is {'class ' * name.isdigit()}{name}" for share, name in largest[:5] if share
-    )
-    results.findings.summary.append(
-        f"Of the {sum(cells) * cell_km2:,.1f} km² mapped, {shares or 'none has a class'}."
-    )
-
-
-def _report_scores(held: Assessment, is_independent: bool, results: Results) -> None:
-    which = "independent" if is_independent else "held-out"
-    results.findings.summary.append(
-        f"On {held.areas:,} {which} samples, overall accuracy is {held.confusion.accuracy:.2f} "
-        f"and kappa {held.confusion.kappa:.2f}. Always answering the commonest class scores "
-        f"{held.baseline.accuracy:.2f} and 0."
-    )
-    note = "From a model trained without them or any segment that they touch."
-    results.table(
-        "scores", f"Scores on {which} samples", held.scores(), note=note * (not is_independent)
-    )
-    results.table("classes", "Scores by class", held.by_class(), style="bars")
-    note = "Cells by reference class (rows) and mapped class (columns). Large polygons are sampled."
-    results.table("confusion", "Confusion matrix", held.matrix(), note=note, style="matrix")

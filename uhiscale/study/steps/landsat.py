@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from datetime import date
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated
 
 from odc.geo.geobox import GeoBox
 from pydantic import BeforeValidator, Field
@@ -23,6 +23,7 @@ from uhiscale.sources.landsat.stack import (
     select_scenes,
 )
 from uhiscale.study.step import Context, LayerStep, Plan, ReadsFiles
+from uhiscale.tables import Table
 
 Day = Annotated[date, BeforeValidator(parse_day)]
 Month = Annotated[int, BeforeValidator(parse_month)]
@@ -78,7 +79,7 @@ class Landsat(ReadsFiles, LayerStep):
                 f"Clouds are not masked in {unmasked} of {len(scenes)} scenes, which have no "
                 "quality band."
             )
-        columns: dict[str, list[Any]] = {
+        columns: Table = {
             name: [getattr(scene, name) for scene in scenes]
             for name in ("day", "name", "sensor", "processing")
         }

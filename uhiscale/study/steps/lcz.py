@@ -15,11 +15,10 @@ from uhiscale.learn.networks.architectures import require_keras
 from uhiscale.learn.networks.network import Network
 from uhiscale.raster.tasks import map_tasks
 from uhiscale.report.findings import Findings
-from uhiscale.study import lcz_factsheet
-from uhiscale.study.lcz_maps import MapsLcz, mapped
-from uhiscale.study.lcz_training import TrainsLcz
+from uhiscale.study.reporting import lcz_factsheet
 from uhiscale.study.results import Results
 from uhiscale.study.step import Context, Plan, ReadsFiles, Step
+from uhiscale.study.steps.lcz_bases import MapsLcz, TrainsLcz, mapped
 
 
 class Lcz(MapsLcz, TrainsLcz):

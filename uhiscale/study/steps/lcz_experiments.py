@@ -13,11 +13,10 @@ from uhiscale.raster.geotiff import write_geotiff
 from uhiscale.raster.store import write_store
 from uhiscale.raster.tasks import side_by_side
 from uhiscale.raster.windows import CHUNK
-from uhiscale.study import lcz_experiment_reports as reports
-from uhiscale.study.lcz_maps import mapped
-from uhiscale.study.lcz_training import TrainsLcz
+from uhiscale.study.reporting import lcz_experiments as reporting
 from uhiscale.study.results import Results
 from uhiscale.study.step import Context, Plan
+from uhiscale.study.steps.lcz_bases import TrainsLcz, mapped
 
 _PAPER_CLASSIFIERS = [
     *(f"knn-{count}" for count in (5, 10, 15)),
@@ -36,7 +35,7 @@ class _Experiment(TrainsLcz):
         return plan
 
     def _files(self) -> Sequence[str]:
-        return reports.SCORE_FILES
+        return reporting.SCORE_FILES
 
 
 class LczClassifiers(_Experiment):
@@ -55,12 +54,12 @@ class LczClassifiers(_Experiment):
 
     def _files(self) -> Sequence[str]:
         maps = (f"{recipe.classifier.name}.tif" for recipe in self.recipes(self.models))
-        return (*reports.SCORE_FILES, "times.csv", *maps)
+        return (*reporting.SCORE_FILES, "times.csv", *maps)
 
     def train(self, context: Context, trainer: Trainer, results: Results) -> None:
         recipes, names = self.recipes(self.models), list(context.layers)
         entries = experiments.compare(trainer, recipes, {" + ".join(names): names}, self.splits())
-        reports.report_classifiers(entries, results)
+        reporting.report_classifiers(entries, results)
         honest = [entry.assessment for entry in entries if entry.assessment.protocol == "polygons"]
         fitting = np.array([np.mean([o.seconds for o in own.outcomes], axis=0) for own in honest])
         times = {
@@ -88,7 +87,7 @@ class LczLayers(_Experiment):
 
     def train(self, context: Context, trainer: Trainer, results: Results) -> None:
         entries = experiments.compare(trainer, self.recipes(self.models), self.sets, self.splits())
-        reports.report_layers(entries, results)
+        reporting.report_layers(entries, results)
 
 
 class LczImportance(_Experiment):
@@ -106,7 +105,7 @@ class LczImportance(_Experiment):
 
     def train(self, context: Context, trainer: Trainer, results: Results) -> None:
         rows = experiments.importance(trainer, self.recipes(self.models), self.splits())
-        reports.report_importance(rows, results)
+        reporting.report_importance(rows, results)
 
 
 def _timed_map(context: Context, trainer: Trainer, recipe: Recipe, results: Results) -> float:

@@ -17,10 +17,11 @@ from uhiscale.raster.align import align
 from uhiscale.raster.grid import cell_size
 from uhiscale.raster.layer import Layer
 from uhiscale.sources.rasters import RasterSource, open_source
-from uhiscale.study.lcz_factsheet import MEASURES
-from uhiscale.study.lcz_maps import MapsLcz, colours
+from uhiscale.study.reporting.lcz_factsheet import MEASURES
+from uhiscale.study.reporting.lcz_maps import colours
 from uhiscale.study.results import Results
 from uhiscale.study.step import Context, Plan, ReadsFiles, Step
+from uhiscale.study.steps.lcz_bases import MapsLcz
 
 
 class LczMap(ReadsFiles, MapsLcz, Step):

@@ -1,38 +1,29 @@
 import re
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from uhiscale.config.settings import InputPath
 from uhiscale.errors import UhiscaleError, choose
-from uhiscale.raster.layer import Layer, Stack
-from uhiscale.raster.tasks import side_by_side
-from uhiscale.raster.zonal import zonal_statistics
 from uhiscale.report.findings import Findings
 from uhiscale.sources.landsat.stack import SceneStack, select_scenes
 from uhiscale.sources.tables import read_table
 from uhiscale.sources.temperature import Units
+from uhiscale.study.reporting import lst as reporting
 from uhiscale.study.results import Results
 from uhiscale.study.step import Context, Plan, Step
 from uhiscale.study.steps.landsat import Month
-from uhiscale.study.thermal_results import as_steps, by_date, histogram, shown, titled
 from uhiscale.thermal import composites as merging
 from uhiscale.thermal import views as viewing
 from uhiscale.thermal.atmosphere import ProfileName
-from uhiscale.thermal.choice import Options, is_emissivity_setting
-from uhiscale.thermal.distribution import Distribution, distributions
 from uhiscale.thermal.emissivity import SURFACES, emissivity_map
-from uhiscale.thermal.levels import cell_km2
 from uhiscale.thermal.methods import MethodName
-from uhiscale.thermal.periods import ALL, Grouping, Period, group_days, unlike_seasons
+from uhiscale.thermal.options import Options, is_emissivity_setting
+from uhiscale.thermal.periods import ALL, Grouping, group_days, unlike_seasons
 from uhiscale.thermal.views import View
 from uhiscale.thermal.weather import DATE_COLUMNS, Weather
-
-_FILES = ("scenes.csv", "periods.csv", "count.tif", "difference.tif", "trend.tif")
 
 
 def _pairs(given: Any) -> Any:
@@ -135,14 +126,20 @@ class Lst(Step):
                 f"The scenes of {unlike[0]} and {unlike[1]} are from different seasons, so the "
                 "change mostly shows the time of year. Choose like `months`."
             )
+
+        def work(results: Results) -> None:
+            stored = results.store(context.clipped(layer), "retrieve")
+            reporting.write_composites(stored, periods, compared, self.trend, results)
+            reporting.write_scenes(views, context.clipped, self.max_uncertainty, results)
+
         return Plan(
-            _temperatures(context.stored(layer.bands)),
+            reporting.temperatures(context.stored(layer.bands)),
             files,
             Findings(summary=[f"Days: {len(used)}. Method: {methods}."], warnings=warnings),
-            partial(self._work, context, layer, views, periods, compared),
+            work,
             layer.bands,
             values_per_cell=2 * len(views) + 4 * len(layer.bands),
-            makes=_FILES,
+            makes=reporting.FILES,
         )
 
     def _months(self, context: Context) -> Sequence[int]:
@@ -190,109 +187,3 @@ class Lst(Step):
                 )
         viewing.require_views(views, left_out, options)
         return views, left_out, files
-
-    def _work(
-        self,
-        context: Context,
-        layer: Layer,
-        views: Sequence[View],
-        periods: Sequence[Period],
-        compared: Sequence[int],
-        results: Results,
-    ) -> None:
-        stored = results.store(context.clipped(layer), "retrieve")
-        main = merging.series_of(stored, stored.bands[0].series)
-        title, each = (
-            f"Surface temperature, {main.bands[0].series}",
-            len(stored.bands) // len(periods) - 1,
-        )
-        titles = {n * each: titled(title, main, n) for n in shown(len(periods))}
-        rest = Results(results.name, results.folder, results.scratch)
-        side_by_side(
-            lambda: results.map_of_bands(_temperatures(stored), titles),
-            lambda: self._describe(stored, periods, compared, rest),
-        )
-        results.findings = rest.findings.model_copy(
-            update={"maps": results.findings.maps + rest.findings.maps}
-        )
-        self._describe_scenes(context, views, results)
-
-    def _describe(
-        self, stored: Layer, periods: Sequence[Period], compared: Sequence[int], results: Results
-    ) -> None:
-        main = merging.series_of(stored, stored.bands[0].series)
-        spread = distributions(main)
-        if not any(own.total for own in spread):
-            raise UhiscaleError(
-                "No cell has a temperature: all are under cloud, beyond the outline, without an "
-                "emissivity or above `max_uncertainty`."
-            )
-        results.charts(histogram(main, spread))
-        most = max(len(period.members) for period in periods)
-        counts = as_steps(merging.series_of(stored, merging.COUNT), most)
-        maps, titles = {"count": counts}, [titled("Clear views", counts)]
-        if compared:
-            maps["difference"] = merging.Difference(main, *compared)
-            titles.append(f"Difference, {maps['difference'].bands[0].name}")
-        if self.trend:
-            maps["trend"] = merging.Trend(main, [period.year for period in periods])
-            titles.append("Trend")
-        results.maps(maps, titles)
-        _describe_periods(main, periods, spread, results)
-        changes = [_change(name, maps[name]) for name in sorted(maps.keys() - {"count"})]
-        results.findings.summary[1:1] = changes
-
-    def _describe_scenes(self, context: Context, views: Sequence[View], results: Results) -> None:
-        table = viewing.records(views)
-        if limited := [view.uncertain for view in views if view.uncertain]:
-            masked = zonal_statistics(
-                context.clipped(Stack(limited)), label="count uncertain cells"
-            )
-            counts = iter(np.rint(masked.sum[:, 0]).astype(int).tolist())
-            table["too_uncertain"] = [next(counts) if view.uncertain else 0 for view in views]
-            results.findings.summary.append(
-                f"The limit of {self.max_uncertainty:g} K masked {sum(table['too_uncertain']):,} "
-                f"of {masked.valid.sum():,} clear cells."
-            )
-        note = "Water vapour in g/cm², air temperature in °C." * ("water_vapour" in table)
-        results.table("scenes", "How each scene was retrieved", table, note=note)
-
-
-def _temperatures(layer: Layer) -> Layer:
-    return layer.select([n for n, band in enumerate(layer.bands) if band.series != merging.COUNT])
-
-
-def _describe_periods(
-    main: Layer, periods: Sequence[Period], spread: Sequence[Distribution], results: Results
-) -> None:
-    means, deviations = zip(*(own.mean_and_deviation() for own in spread), strict=True)
-    lows, highs = zip(*(own.limits(1) for own in spread), strict=True)
-    columns = {
-        "period": [period.name for period in periods],
-        "days": [len(period.members) for period in periods],
-        "area_km2": [own.total * cell_km2(main) for own in spread],
-        "mean": np.round(means, 3).tolist(),
-        "std": np.round(deviations, 3).tolist(),
-        "p1": list(lows),
-        "p99": list(highs),
-    }
-    results.table("periods", "Over the map, in °C", columns)
-    seen, series = [own.total for own in spread], main.bands[0].series
-    taken = f", taking each cell's {series}" * (series != "mean")
-    average = by_date(main, seen, lambda n: f"{means[n]:.1f} °C")
-    span = by_date(main, seen, lambda n: f"from {lows[n]:.1f} to {highs[n]:.1f} °C")
-    results.findings.summary += [
-        f"The surface averages {average}{taken}.",
-        f"98% of the clear ground lies {span}.",
-    ]
-    if empty := [own.name for own, cells in zip(periods, seen, strict=True) if not cells]:
-        results.findings.warnings.append(f"No cell is clear in {viewing.listed_days(empty)}.")
-
-
-def _change(name: str, layer: Layer) -> str:
-    mean = zonal_statistics(layer.select([0]), label=f"average the {name}").mean[0, 0]
-    if np.isnan(mean):
-        return f"No cell is clear in enough periods for a {name}."
-    if name == "trend":
-        return f"Its mean trend is {mean:+.2f} K a decade."
-    return f"Its mean difference, {layer.bands[0].name}, is {mean:+.2f} K."

@@ -8,18 +8,19 @@ from pydantic import Field, model_validator
 from uhiscale.config.settings import InputPath, Length
 from uhiscale.errors import UhiscaleError
 from uhiscale.kernels.patches import MOMENTS
-from uhiscale.landscape.cover import as_cover, joins_corners, likely_fill
+from uhiscale.landscape.cover import joins_corners
 from uhiscale.landscape.formulas import BOTH, METRICS, Level, metric_names
 from uhiscale.landscape.grid import GridMetrics
 from uhiscale.landscape.maps import Outputs
 from uhiscale.landscape.windows import WindowMetrics
 from uhiscale.raster.classes import count_classes
+from uhiscale.raster.cover import as_cover, likely_fill
 from uhiscale.raster.focal import Shape
 from uhiscale.raster.grid import describe, overlap_of
 from uhiscale.raster.layer import Layer
 from uhiscale.report.findings import Findings
 from uhiscale.sources.zones import Zones, open_zones
-from uhiscale.study import landscape_results as publishing
+from uhiscale.study.reporting import landscape as reporting
 from uhiscale.study.results import Results
 from uhiscale.study.step import Context, Plan, ReadsFiles, Step
 
@@ -105,7 +106,7 @@ class Metrics(ReadsFiles, Step):
             work=work,
             written=cover.bands,
             values_per_cell=_TABLE_COST,
-            makes=publishing.FILES,
+            makes=reporting.FILES,
         )
 
     def _tables(
@@ -116,12 +117,12 @@ class Metrics(ReadsFiles, Step):
         zones: Zones | None,
         results: Results,
     ) -> None:
-        measured = publishing.measure(
+        measured = reporting.measure(
             cover, names, joins_corners(self.neighbours), zones, self.patches, results
         )
-        publishing.write_tables(measured, names, levels, cover, results)
+        reporting.write_tables(measured, names, levels, cover, results)
         if zones:
-            publishing.write_zones(measured, names, levels, zones, results)
+            reporting.write_zones(measured, names, levels, zones, results)
         else:
             results.maps({"": cover}, ["Land cover, as measured"])
 
@@ -151,12 +152,12 @@ class Metrics(ReadsFiles, Step):
 
         def work(results: Results) -> None:
             stored = results.store(layer, "measure")
-            publishing.write_maps(stored, outputs, results)
+            reporting.write_maps(stored, outputs, results)
             if self.grid:
-                publishing.write_grid_tables(stored, outputs, results)
+                reporting.write_grid_tables(stored, outputs, results)
             else:
-                measured = publishing.measure(cover, names, diagonal, None, False, results)
-                publishing.write_tables(measured, names, BOTH, cover, results)
+                measured = reporting.measure(cover, names, diagonal, None, False, results)
+                reporting.write_tables(measured, names, BOTH, cover, results)
 
         stored = context.stored(layer.bands, layer.grid)
         cost, written = (_WINDOW_COST, layer.bands) if self.window else (_TABLE_COST, ())
@@ -167,5 +168,5 @@ class Metrics(ReadsFiles, Step):
             work=work,
             written=written,
             values_per_cell=cost,
-            makes=publishing.FILES,
+            makes=reporting.FILES,
         )

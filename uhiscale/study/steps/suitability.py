@@ -5,7 +5,7 @@ from pydantic import Field, model_validator
 
 from uhiscale.config.settings import InputPath
 from uhiscale.errors import UhiscaleError
-from uhiscale.landchange.covers import cross, place_of
+from uhiscale.landchange.covers import cross
 from uhiscale.landchange.drivers import Drivers
 from uhiscale.landchange.outlook import checked_legend
 from uhiscale.landchange.suitability import (
@@ -16,12 +16,13 @@ from uhiscale.landchange.suitability import (
     targets_in,
 )
 from uhiscale.raster.layer import Category, Layer
+from uhiscale.raster.legends import place_of
 from uhiscale.raster.shelf import Kept, Shelf
 from uhiscale.sources.zones import open_zones
-from uhiscale.study.change_results import MODEL_FILES, write_models
-from uhiscale.study.modelling import Modelling, cover_of
+from uhiscale.study.reporting.land_change import MODEL_FILES, write_models
 from uhiscale.study.results import Results
 from uhiscale.study.step import Context, Plan, Step
+from uhiscale.study.steps.ensembles import Modelling, cover_of
 
 # A member's probability is as dear as deriving this many values.
 _VALUES_PER_MEMBER = 20

@@ -8,11 +8,11 @@ from pydantic import Field, model_validator
 from uhiscale.config.settings import InputPath, InputPaths
 from uhiscale.config.transect import TransectSettings
 from uhiscale.errors import UhiscaleError
-from uhiscale.landscape.cover import as_cover
+from uhiscale.raster.cover import as_cover
 from uhiscale.raster.grid import overlap_of
 from uhiscale.report.findings import Findings
 from uhiscale.sources.vectors import VectorFile
-from uhiscale.study import transect_results
+from uhiscale.study.reporting import transect as reporting
 from uhiscale.study.results import Results
 from uhiscale.study.step import Context, Plan, Step
 from uhiscale.transect.campaign import Campaign, CellMeans
@@ -76,7 +76,7 @@ class Transect(TransectSettings, Step):
         request = self.request(campaign, cover, layers)
 
         def work(results: Results) -> None:
-            transect_results.publish(request.survey(), means and context.clipped(means), results)
+            reporting.publish(request.survey(), means and context.clipped(means), results)
 
         findings = Findings(summary=list(campaign.sentences()), warnings=list(campaign.warnings()))
-        return Plan(means, files, findings, work, values_per_cell=1, makes=transect_results.FILES)
+        return Plan(means, files, findings, work, values_per_cell=1, makes=reporting.FILES)

@@ -8,10 +8,10 @@ from typing import Any
 from uhiscale.errors import UhiscaleError
 from uhiscale.sources.inputs import scenes_and_rasters
 from uhiscale.sources.paths import expand, one_path
-from uhiscale.study.shortcuts import Steps, raster_step
+from uhiscale.study.shortcuts.building import Steps, raster_step
 from uhiscale.study.steps.heat_island import HeatIsland
 from uhiscale.study.steps.lst import Lst
-from uhiscale.thermal.choice import is_emissivity_setting
+from uhiscale.thermal.options import is_emissivity_setting
 
 _LCZ = "island_lcz"
 _RESERVED = (_LCZ, "scenes", "lst", "island", "ndvi", "usgs", "map")

@@ -4,13 +4,14 @@ from pydantic import Field
 
 from uhiscale.config.settings import Length
 from uhiscale.errors import UhiscaleError
-from uhiscale.landchange.covers import Legend, legend_for
+from uhiscale.landchange.covers import legend_for
 from uhiscale.landchange.ensemble import FEWEST_CELLS, MOST_CELLS, Method, Recipe, Split
 from uhiscale.landchange.members import Name
-from uhiscale.landscape.cover import as_cover
 from uhiscale.raster.align import align
+from uhiscale.raster.cover import as_cover
 from uhiscale.raster.grid import overlap_of
 from uhiscale.raster.layer import Layer
+from uhiscale.raster.legends import Legend
 from uhiscale.study.step import Context, ReadsFiles
 
 

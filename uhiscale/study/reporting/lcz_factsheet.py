@@ -17,7 +17,7 @@ from uhiscale.learn.scores import Confusion
 from uhiscale.report.charts import Chart, Series
 from uhiscale.report.findings import TableFigure
 from uhiscale.report.tables import write_csv, write_geopackage
-from uhiscale.study.lcz_maps import colours
+from uhiscale.study.reporting.lcz_maps import colours
 from uhiscale.study.results import Results
 from uhiscale.tables import columns_of
 

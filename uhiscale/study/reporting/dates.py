@@ -1,4 +1,4 @@
-"""What the `lst` and `heat-island` steps both show."""
+"""Showing temperatures of several dates, for the `lst` and `heat-island` steps."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace

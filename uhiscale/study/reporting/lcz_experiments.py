@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 from uhiscale.lcz import experiments
 from uhiscale.lcz.assessment import matrix_table
@@ -10,12 +9,17 @@ from uhiscale.lcz.experiments import WHOLE_LAYER, Entry
 from uhiscale.report.charts import Chart, Series
 from uhiscale.report.findings import TableFigure
 from uhiscale.report.tables import write_csv
-from uhiscale.study.lcz_factsheet import FLATTERS, MEASURES, PROTOCOLS, matrix_look, spread_series
+from uhiscale.study.reporting.lcz_factsheet import (
+    FLATTERS,
+    MEASURES,
+    PROTOCOLS,
+    matrix_look,
+    spread_series,
+)
 from uhiscale.study.results import Results
-from uhiscale.tables import columns_of
+from uhiscale.tables import Row, columns_of
 
 SCORE_FILES = ("scores.csv", "repeats.csv", "confusion.csv")
-_Row = dict[str, Any]
 
 
 def report_classifiers(entries: Sequence[Entry], results: Results) -> None:
@@ -46,7 +50,7 @@ def report_layers(entries: Sequence[Entry], results: Results) -> None:
             results.findings.tables.append(TableFigure.of(f"Confusion: {name}", table, **look))
 
 
-def report_importance(rows: Sequence[_Row], results: Results) -> None:
+def report_importance(rows: Sequence[Row], results: Results) -> None:
     note = "The fall in macro F1 and AUROC when held-out values are shuffled, over the splits."
     results.table("importance", "Importance", columns_of(rows), note=note)
     by_model = defaultdict(list)
@@ -94,7 +98,7 @@ def _report_scores(
     results.charts(chart("macro F1", "Macro F1"), chart("OA", "Overall accuracy"))
 
 
-def _importance_chart(model: str, rows: list[_Row]) -> Chart:
+def _importance_chart(model: str, rows: list[Row]) -> Chart:
     own = columns_of(rows)
     series = [
         Series(title, own[f"{score}_loss"], (own[f"{score}_lowest"], own[f"{score}_highest"]))
@@ -104,7 +108,7 @@ def _importance_chart(model: str, rows: list[_Row]) -> Chart:
     return Chart(f"Importance to {model}", "bars", names, series, "Fall when shuffled")
 
 
-def _subject(row: _Row) -> str:
+def _subject(row: Row) -> str:
     return str(row["layer"]) if row["band"] == WHOLE_LAYER else f"{row['layer']} {row['band']}"
 
 

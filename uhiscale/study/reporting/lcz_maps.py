@@ -2,18 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
-from pydantic import Field
-
-from uhiscale.config.settings import Settings
 from uhiscale.errors import UhiscaleError
 from uhiscale.lcz.assessment import class_columns
 from uhiscale.lcz.exchange import geographic_grid, write_kmz, write_qgis_style
 from uhiscale.lcz.filter import Filtered
 from uhiscale.lcz.legend import BUILT, LCZ_BAND, LEGEND
-from uhiscale.learn.classified import CONFIDENCE, classified, patch_grid
-from uhiscale.learn.model import Model
 from uhiscale.raster.align import align
 from uhiscale.raster.classes import count_classes
 from uhiscale.raster.files import RasterFile
@@ -22,9 +16,9 @@ from uhiscale.raster.grid import cell_size, grid_for
 from uhiscale.raster.layer import Layer, Stack
 from uhiscale.raster.tasks import side_by_side
 from uhiscale.study.results import Results
-from uhiscale.study.step import Context, Plan
 
 _PRODUCTS = ("filtered.tif", "100m.tif", "w2w.tif", "overlay.kmz")
+FILES = ("confidence.tif", "areas.csv", "colours.qml", *_PRODUCTS)
 _NEARLY_ALL = 0.99
 _TITLES = {
     "": "Local Climate Zones",
@@ -32,36 +26,16 @@ _TITLES = {
 }
 
 
-class MapsLcz(Settings):
-    products: bool = Field(True, description="Also write filtered, 100 m, W2W and KMZ maps.")
-
-    def with_map(
-        self, plan: Plan, context: Context, *, is_coarse: bool = False, has_confidence: bool = True
-    ) -> Plan:
-        bands = [LCZ_BAND, *[CONFIDENCE] * has_confidence]
-        stored = context.stored(bands, patch_grid(context.grid) if is_coarse else None)
-        files = (*plan.makes, "confidence.tif", "areas.csv", "colours.qml", *_PRODUCTS)
-        return replace(plan, layer=stored.select([0]), written=bands, makes=files)
-
-    def write_map(self, layer: Layer, results: Results) -> None:
-        """From classes and, if there is a second band, their confidence."""
-        stored = results.store(layer, "map")
-        bands = {
-            name: stored.select([i]) for i, name in enumerate(list(_TITLES)[: len(layer.bands)])
-        }
-        jobs = [
-            lambda: results.maps(bands, [_TITLES[name] for name in bands]),
-            lambda: _report_areas(stored, results),
-            *[lambda: _write_products(stored, results)] * self.products,
-        ]
-        side_by_side(*jobs)
-        write_qgis_style(results.path("colours.qml"))
-
-
-def mapped(context: Context, features: Layer, model: Model) -> Layer:
-    if model.is_coarse:
-        return classified(context.clipped(features), model, LCZ_BAND)
-    return context.clipped(classified(features, model, LCZ_BAND))
+def write_map(layer: Layer, has_products: bool, results: Results) -> None:
+    """From classes and, if there is a second band, their confidence."""
+    stored = results.store(layer, "map")
+    bands = {name: stored.select([i]) for i, name in enumerate(list(_TITLES)[: len(layer.bands)])}
+    side_by_side(
+        lambda: results.maps(bands, [_TITLES[name] for name in bands]),
+        lambda: _report_areas(stored, results),
+        *[lambda: _write_products(stored, results)] * has_products,
+    )
+    write_qgis_style(results.path("colours.qml"))
 
 
 def colours(codes: Sequence[int]) -> list[str | None]:

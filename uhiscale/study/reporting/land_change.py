@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uhiscale.landchange.automaton import ChangeProbability
-from uhiscale.landchange.covers import called
 from uhiscale.landchange.ensemble import HISTOGRAM_EDGES, MEMBERS, Assessment
 from uhiscale.landchange.forecast import Forecast
 from uhiscale.landchange.outlook import Outlook
+from uhiscale.landchange.simulation import ChangeProbability
 from uhiscale.landchange.suitability import REGION, Models, Target
 from uhiscale.landchange.validation import (
     FACTORS,
@@ -21,6 +20,7 @@ from uhiscale.landchange.validation import (
 )
 from uhiscale.raster.grid import cell_size
 from uhiscale.raster.layer import Layer
+from uhiscale.raster.legends import called
 from uhiscale.report.charts import Chart, Series
 from uhiscale.report.tables import write_csv
 from uhiscale.study.results import Results

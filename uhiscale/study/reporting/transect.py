@@ -13,8 +13,8 @@ from uhiscale.report.charts import Chart, Series
 from uhiscale.report.explorer.page import write_explorer
 from uhiscale.report.tables import write_csv, write_geopackage
 from uhiscale.study.results import Results
+from uhiscale.tables import Row, columns_of
 from uhiscale.transect import relations
-from uhiscale.transect.relations import Row, as_columns
 from uhiscale.transect.survey import COVER, LEAST_KNOWN, Survey
 
 _DEPENDENT = "Neighbouring points are not independent, so no significance is claimed."
@@ -56,7 +56,7 @@ def publish(survey: Survey, means: Layer | None, results: Results) -> None:
     tables = {name: make(survey) for name, (make, *_) in _TABLES.items()}
     for name, (_, title, note) in _TABLES.items():
         if tables[name]:
-            results.table(name, title, as_columns(tables[name]), note=note)
+            results.table(name, title, columns_of(tables[name]), note=note)
     results.findings.summary += _sentences(survey, tables["by_class"])
     results.findings.pages["Explorer"] = f"{results.name}/explorer.html"
     for own in survey.sampled:
@@ -131,7 +131,7 @@ def _charts(survey: Survey, by_class: list[Row]) -> Iterator[Chart]:
         for name in own.variables[:1]:
             if rows := _of(by_class, own.name, name):
                 table: dict[str, Any] = {
-                    key: np.array(column) for key, column in as_columns(rows).items()
+                    key: np.array(column) for key, column in columns_of(rows).items()
                 }
                 spread = table["difference"] - table["std"], table["difference"] + table["std"]
                 yield Chart(

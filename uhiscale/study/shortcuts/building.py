@@ -1,4 +1,4 @@
-"""The small studies that commands such as `uhiscale lcz` build from their arguments."""
+"""Steps for a command's input files, and the study that holds them."""
 
 import os
 import re

@@ -13,7 +13,7 @@ from uhiscale.cluster.base import job_name, logs_of
 from uhiscale.cluster.scripts import driver_script, worker_script
 from uhiscale.cluster.site import Site, read_site
 from uhiscale.errors import UhiscaleError
-from uhiscale.study.jobs import inspect
+from uhiscale.study.batch.jobs import inspect
 from uhiscale.study.output import OutputFolder
 from uhiscale.study.planning import PlannedStudy
 from uhiscale.study.runner import REPORT, pending_steps, plan_file

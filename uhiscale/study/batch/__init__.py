@@ -1,0 +1,1 @@
+"""Studies as batch jobs: sizing, queueing, following and requeueing them."""

@@ -1,0 +1,1 @@
+"""The maps, tables, charts and sentences that each subject's steps write."""
