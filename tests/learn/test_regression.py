@@ -8,7 +8,7 @@ from tests.support import array
 from uhiscale.kernels.inspection import add_impurity_falls
 from uhiscale.learn.regression import Regressor, acceptance_of
 from uhiscale.learn.scores import errors
-from uhiscale.learn.training import bootstrap, tree_seeds
+from uhiscale.learn.training import bootstrap, seeds_from
 from uhiscale.learn.trend import Layout
 
 RANDOM = np.random.default_rng(0)
@@ -72,7 +72,7 @@ def test_importance_is_that_of_the_error_removed():
     values = VALUES[:1]
     fitted = regressor.fit(values, TARGETS, 0)
     falls = np.zeros(1)
-    weights = bootstrap(np.ones(2000), None, *tree_seeds(0, 1))
+    weights = bootstrap(np.ones(2000), None, *seeds_from(0, 1))
     add_impurity_falls(fitted.forest.trees, 0, values.T.copy(), TARGETS, weights, falls)
     before, after = (
         TARGETS - np.average(TARGETS, weights=weights),

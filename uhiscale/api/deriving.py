@@ -26,7 +26,7 @@ from uhiscale.raster.classes import with_legend
 from uhiscale.raster.focal import Neighbourhood
 from uhiscale.raster.formula import Formula
 from uhiscale.raster.grid import describe, metres, overlap_of
-from uhiscale.raster.legends import plain_legend
+from uhiscale.raster.legends import codes_of, plain_legend
 from uhiscale.raster.reclassify import Others, Rules
 from uhiscale.sources.rasters import RESAMPLED_KINDS
 
@@ -99,7 +99,7 @@ def focal(
                 values.reshape(*array.shape[:-2], -1, *array.shape[-2:]),
                 attributes,
             )
-            result["class"] = [category.code for category in band.legend]
+            result["class"] = codes_of(band.legend)
         else:
             result[name] = array.dims, values.reshape(array.shape), attributes
     return result

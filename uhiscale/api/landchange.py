@@ -28,7 +28,7 @@ from uhiscale.landchange.simulation import ChangeProbability
 from uhiscale.landchange.suitability import checked_zones, fit_suitability, targets_in
 from uhiscale.raster.align import align
 from uhiscale.raster.arrays import ArrayLayer, attributes_of, coordinates_of, data_of, to_xarray
-from uhiscale.raster.grid import cell_size, metres, overlap_of
+from uhiscale.raster.grid import cell_m2, metres, overlap_of
 from uhiscale.raster.layer import Layer, Stack
 from uhiscale.raster.legends import called, codes_of, cover_band, place_of
 from uhiscale.raster.tasks import on_threads
@@ -273,17 +273,17 @@ def _suitability(given: Any) -> dict[Any, Layer] | None:
 
 
 def _wanted(demand: Any, units: str, grid: GeoBox) -> Wanted:
-    cell_m2 = math.prod(cell_size(grid))
+
     if isinstance(demand, pd.DataFrame):
         if {plain(str(own)) for own in (demand.index.name, *demand)}.isdisjoint(HEADINGS):
             demand = demand.rename_axis("year")
         table = parse_table(demand.to_csv(sep="\t"), "The demand", HEADINGS)
-        return demand_in(table, units, cell_m2)
+        return demand_in(table, units, cell_m2(grid))
     if not isinstance(demand, Mapping):
-        return read_demand(one_path(demand), units, cell_m2)
+        return read_demand(one_path(demand), units, cell_m2(grid))
     if not all(str(year).isdigit() and isinstance(own, Mapping) for year, own in demand.items()):
         raise UhiscaleError("Give the demand by year and then by class, as in {2030: {1: 17.5}}.")
-    return in_cells({int(year): own for year, own in demand.items()}, units, cell_m2)
+    return in_cells({int(year): own for year, own in demand.items()}, units, cell_m2(grid))
 
 
 def _protected(areas: Any, codes: Any, cover: Layer) -> Layer | None:

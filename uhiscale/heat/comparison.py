@@ -8,7 +8,7 @@ import numpy as np
 from uhiscale.heat.predictors import Driver
 from uhiscale.heat.sampling import Observations
 from uhiscale.learn.regression import Regressor
-from uhiscale.learn.training import tree_seeds
+from uhiscale.learn.training import seeds_from
 from uhiscale.raster.tasks import map_resumable, map_tasks
 from uhiscale.tables import Row
 
@@ -42,7 +42,7 @@ def compare_models(
     for protocol in protocols:
         job = seen, protocol, trees
         results = map_resumable(
-            f"compare by {protocol}", _repeat, job, tree_seeds(seed, repeats), _Repeat
+            f"compare by {protocol}", _repeat, job, seeds_from(seed, repeats), _Repeat
         )
         for place, kind in enumerate(KINDS):
             for side, name in ((1, "test"), (0, "training")):
@@ -80,9 +80,7 @@ def _repeat(job: tuple[Observations, str, int], seed: int) -> _Repeat:
         Regressor(kind, trees).fit(values[:, training], seen.celsius[training], seed)
         for kind in KINDS
     )
-    return _Repeat(
-        training, held, np.array([own.predict(values, np.ones(count, bool)) for own in fitted])
-    )
+    return _Repeat(training, held, np.array([own.predict_all(values) for own in fitted]))
 
 
 def _out_of_bag(job: tuple[Observations, Sequence[Driver], int, int], kind: str) -> np.ndarray:

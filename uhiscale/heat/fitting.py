@@ -145,7 +145,7 @@ def _dependence(regression: Regression, typical: np.ndarray, driver: Driver, job
         )
     values[driver.levels] = steps[:, np.newaxis]
     cells = values.reshape(len(values), -1)
-    means = regression.predict(cells, np.ones(cells.shape[1], bool)).reshape(len(steps), -1).mean(1)
+    means = regression.predict_all(cells).reshape(len(steps), -1).mean(1)
     return [
         {"driver": driver.name, "value": float(x), "predicted_celsius": float(y)}
         for x, y in zip(steps, means, strict=True)

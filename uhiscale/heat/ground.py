@@ -9,6 +9,7 @@ from odc.geo.geobox import GeoBox
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.landchange.covers import legend_for
 from uhiscale.raster.align import align
+from uhiscale.raster.cellwise import Masked
 from uhiscale.raster.classes import count_classes
 from uhiscale.raster.grid import overlap_of, to_cells
 from uhiscale.raster.layer import Band, Derived, Layer, Mosaic, Stack
@@ -109,17 +110,6 @@ class Ground:
             old = align(old, _extended(new.grid, self.grid))
         # Nor is it change when the new layer fills a gap.
         return old, Mosaic([Masked(align(new, old.grid), old.select([0])), old])
-
-
-class Masked(Derived):
-    """A layer where every band of another has a value, or by default every band of its own."""
-
-    def __init__(self, layer: Layer, by: Layer | None = None) -> None:
-        super().__init__(Stack([layer, by]) if by else layer, layer.bands)
-        self.first = len(layer.bands) if by else 0
-
-    def _derive(self, values: np.ndarray, read: Window, window: Window, out: np.ndarray) -> None:
-        out[...] = np.where(np.isnan(values[self.first :]).any(axis=0), np.nan, values[: len(out)])
 
 
 class _Share(Derived):

@@ -114,14 +114,3 @@ class Change(Layer):
             sums += own, own**2
         squares = np.maximum(sums[1] - sums[0] ** 2 / count, 0)
         return [main, unfamiliar, np.sqrt(squares / max(count - 1, 1))]
-
-
-class Summed(Derived):
-    """The first of two bands plus, or with a sign of -1 less, the second."""
-
-    def __init__(self, both: Layer, band: Band, sign: int = 1) -> None:
-        super().__init__(both, [band])
-        self.sign = np.float32(sign)
-
-    def _derive(self, values: np.ndarray, read: Window, window: Window, out: np.ndarray) -> None:
-        out[0] = values[0] + self.sign * values[1]

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uhiscale.heat.ground import Masked
-from uhiscale.heat.model import Summed
 from uhiscale.raster.align import align
+from uhiscale.raster.cellwise import Masked, Summed
+from uhiscale.raster.grid import cell_km2
 from uhiscale.raster.layer import Band, Derived, Layer, Stack
 from uhiscale.raster.windows import Window
 from uhiscale.raster.zonal import zonal_statistics
 from uhiscale.sources.zones import Zones
 from uhiscale.tables import Table
 from uhiscale.thermal.distribution import distributions
-from uhiscale.thermal.levels import Levels, cell_km2, level_areas, level_scales
+from uhiscale.thermal.levels import Levels, level_areas, level_scales
 from uhiscale.thermal.periods import ALL
 
 # Less than this is below what a thermal sensor resolves.
@@ -47,7 +47,7 @@ def change_table(change: Layer, zones: Zones | None) -> Table:
         np.hstack([getattr(own, name) for own in found])[:, order]
         for name in ("valid", "mean", "min", "max")
     )
-    km2 = valid * cell_km2(change)
+    km2 = valid * cell_km2(change.grid)
     columns = {
         "area_km2": km2[0],
         "mean_change_k": means[0],

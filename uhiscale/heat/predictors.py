@@ -8,15 +8,15 @@ from odc.geo.geobox import GeoBox
 
 from uhiscale.errors import UhiscaleError
 from uhiscale.heat.edits import Edit, edited_cover, edited_shares
-from uhiscale.heat.ground import Ground, Masked
+from uhiscale.heat.ground import Ground
 from uhiscale.heat.sampling import FEWEST_CELLS
 from uhiscale.landscape.formulas import BOTH, metric_names
 from uhiscale.landscape.grid import GridMetrics
 from uhiscale.landscape.maps import Outputs
 from uhiscale.landscape.windows import WindowMetrics
-from uhiscale.learn.predictors import on_grid
+from uhiscale.learn.predictors import distinct_windows, on_grid, with_neighbourhoods
 from uhiscale.raster.align import Fractions, align
-from uhiscale.raster.focal import Focal, Neighbourhood, radius_in_cells
+from uhiscale.raster.cellwise import Masked
 from uhiscale.raster.layer import Band, Layer, Stack
 from uhiscale.raster.legends import called, codes_of
 
@@ -64,7 +64,7 @@ class Predictors:
     def checked_grid(self, cover: Layer | None, grid: GeoBox) -> GeoBox:
         """Where the predictors will lie. No layer is read."""
         if not self.is_pattern:
-            self._radii(grid)
+            distinct_windows(grid, self.neighbourhoods_m)
             return grid
         if cover is None or (self.grid_m and self.window_m):
             raise UhiscaleError("Landscape pattern needs a `cover`, and a `grid` or a `window`.")
@@ -84,9 +84,7 @@ class Predictors:
                 [pattern, *(on_grid({n: own}, pattern.grid) for n, own in ground.layers.items())]
             )
         cells = edited_shares(Stack([own for _, own in _parts(ground)]), ground, edits)
-        sizes = self._radii(ground.grid).values()
-        windows = [Neighbourhood(ground.grid, cells.bands, ("mean", "std"), own) for own in sizes]
-        return Focal(cells, windows, kept=True)
+        return with_neighbourhoods(cells, self.neighbourhoods_m)
 
     def essential(self, ground: Ground) -> tuple[int, ...]:
         """A cell needs any of these features. A metric may be missing because its class is."""
@@ -109,16 +107,12 @@ class Predictors:
                 for n, band in enumerate(bands)
             ]
         own = [(whole, band) for whole, part in _parts(ground) for band in part.bands]
-        sides = [0, *self._radii(ground.grid).values()]
+        sides = [0, *distinct_windows(ground.grid, self.neighbourhoods_m)]
         places = [list(range(n, len(bands), len(own))) for n in range(len(own))]
         return [
             Driver(classes.get(band.name, band.name), [at[0], *at[1::2]], at[2::2], whole, sides)
             for (whole, band), at in zip(own, places, strict=True)
         ]
-
-    def _radii(self, grid: GeoBox) -> dict[tuple[int, int], float]:
-        radii = {radius_in_cells(grid, size): size for size in self.neighbourhoods_m}
-        return {radius: size for radius, size in radii.items() if any(radius)}
 
     def _pattern(self, cover: Layer, grid: GeoBox, codes: Sequence[int]) -> Layer:
         outputs = Outputs.of(metric_names(self.metrics, BOTH), ["class"], lambda: codes)

@@ -17,7 +17,8 @@ from uhiscale.landchange.simulation import Simulation
 from uhiscale.landchange.suitability import Models, Target, fit_suitability, suitability_band
 from uhiscale.landchange.validation import Validation, validate
 from uhiscale.raster.align import align
-from uhiscale.raster.layer import Band, Layer, Stack
+from uhiscale.raster.cellwise import Constant
+from uhiscale.raster.layer import Layer, Stack, as_quantities
 from uhiscale.raster.legends import Legend, called, codes_of, place_of
 from uhiscale.raster.shelf import Kept, Shelf
 from uhiscale.raster.tasks import map_tasks
@@ -186,16 +187,7 @@ class _Source:
         others = [place for place in self.gaining if place not in self.learnt]
         for place in others:
             own = self.given.get(place)
-            quantity = own and Stack([own], [own.bands[0].quantity("")])
-            layers.append(align(quantity, cover.grid) if quantity else _Even(cover))
+            layers.append(align(as_quantities(own), cover.grid) if own else Constant(cover.grid, 1))
         order = [*self.learnt, *others]
         stack = Stack(layers).select([order.index(place) for place in self.gaining])
         return Stack([stack], [suitability_band(self.legend[place]) for place in self.gaining])
-
-
-class _Even(Layer):
-    def __init__(self, cover: Layer) -> None:
-        super().__init__(cover.grid, [Band("even")])
-
-    def _fill(self, window: Window, out: np.ndarray) -> None:
-        out[...] = 1

@@ -58,7 +58,7 @@ class _Trees:
     link: tuple[float, float] | None = None
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        mean = self.forest.predict(values, np.ones(values.shape[1], bool))
+        mean = self.forest.predict_all(values)
         return _logistic(self.link[0] + self.link[1] * mean) if self.link else mean
 
 

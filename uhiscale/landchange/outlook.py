@@ -1,6 +1,5 @@
 """What dated maps say of the past, and so demand of the future. All checks of a forecast."""
 
-import math
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -19,7 +18,7 @@ from uhiscale.landchange.demand import (
 )
 from uhiscale.landchange.demand_table import Wanted
 from uhiscale.landchange.markov import transition_matrix
-from uhiscale.raster.grid import cell_size
+from uhiscale.raster.grid import cell_km2
 from uhiscale.raster.layer import Layer
 from uhiscale.raster.legends import Legend, class_matrix, codes_of
 from uhiscale.tables import Table
@@ -52,7 +51,7 @@ class Outlook(NamedTuple):
 
     @property
     def cell_km2(self) -> float:
-        return math.prod(cell_size(self.start.grid)) / 1e6
+        return cell_km2(self.start.grid)
 
     def drawn_by(self, appeal: np.ndarray) -> "Outlook":
         """With the user's demand taken from the classes in proportion to `appeal` (from, to)."""

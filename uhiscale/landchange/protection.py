@@ -11,6 +11,7 @@ from uhiscale.raster.classes import count_classes
 from uhiscale.raster.layer import Band, Derived, Layer, Stack
 from uhiscale.raster.windows import Window
 from uhiscale.sources.zones import Zones
+from uhiscale.wording import listed
 
 
 class Mask(NamedTuple):
@@ -25,7 +26,7 @@ def masks_of(areas: Zones, codes: Sequence[int] = ()) -> list[Mask]:
         return [Mask(layer, None) for layer in areas.layers]
     [layer] = areas.layers
     counts = count_classes(layer)
-    found = ", ".join(f"{code} ({cells:,} cells)" for code, cells in list(counts.items())[:8])
+    found = listed((f"{code} ({cells:,} cells)" for code, cells in counts.items()), 8)
     if not codes and not counts.keys() <= {0, 1}:
         raise UhiscaleError(
             f"{origin(layer)} has the codes {found}. Say which are protected, with "

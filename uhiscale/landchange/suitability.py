@@ -28,6 +28,7 @@ from uhiscale.raster.legends import Legend, called, codes_of
 from uhiscale.raster.windows import CHUNK, Window
 from uhiscale.sources.zones import Zones
 from uhiscale.tables import Table
+from uhiscale.wording import listed
 
 REGION = "region"
 MOST_ZONES = 500
@@ -140,9 +141,8 @@ class Models:
                 )
         lacking = [e for e in self.entries if not (e.problem.is_mapped or e.fitted.assessment)]
         if lacking:
-            names = ", ".join(entry.problem.name for entry in lacking[:8])
-            more = f" and {len(lacking) - 8} more" if len(lacking) > 8 else ""
-            notes.append(f"Too few cells to fit and score: {names}{more}.")
+            names = listed((entry.problem.name for entry in lacking), 8)
+            notes.append(f"Too few cells to fit and score: {names}.")
         return notes
 
     def assessed(self) -> Iterator[tuple[_Entry, Assessment]]:

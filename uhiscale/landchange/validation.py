@@ -13,6 +13,7 @@ from uhiscale.landchange.automaton import simulate
 from uhiscale.landchange.covers import cross, legend_for, origin
 from uhiscale.landchange.demand import MOST_YEARS, stated_demand
 from uhiscale.learn.scores import Confusion
+from uhiscale.raster.cellwise import Masked
 from uhiscale.raster.layer import Band, Category, Derived, Layer, Stack
 from uhiscale.raster.legends import Legend, codes_of
 from uhiscale.raster.shelf import Shelf
@@ -109,7 +110,7 @@ def validate(
     if not crossing.table((0, 1, 2), codes, codes, codes).any():
         raise UhiscaleError(f"No cell has a class in all of {', '.join(map(origin, layers))}.")
     flows = crossing.table((0, 2), codes, codes)
-    unchanged = _Within(Stack([start, simulated]))
+    unchanged = Masked(start, simulated)
     maps = {MODEL: simulated, NO_CHANGE: unchanged}
     for name, steps, floor in ((RANDOM, 1, 1.0), (NEIGHBOURHOOD, years, 0.0)):
         demand, rule = stated_demand(flows, codes, codes, steps), Rule(floor, seed=seed)
@@ -145,16 +146,6 @@ def _score_tile(
     rows = np.where(start < count, observed, 255).astype(np.uint16).ravel() << 8
     pairs = [np.bincount(rows | own.ravel(), minlength=1 << 16).reshape(256, 256) for own in maps]
     return np.array(parts), np.array(pairs)[:, :count, :count]
-
-
-class _Within(Derived):
-    """The first of two bands, where the second has a value."""
-
-    def __init__(self, pair: Layer) -> None:
-        super().__init__(pair, pair.bands[:1])
-
-    def _derive(self, values: np.ndarray, read: Window, window: Window, out: np.ndarray) -> None:
-        out[0] = values[0] + (values[1] - values[1])
 
 
 class Outcomes(Derived):

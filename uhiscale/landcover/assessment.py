@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from uhiscale.learn.scores import Confusion
 from uhiscale.raster.layer import Category
-from uhiscale.raster.legends import class_matrix
+from uhiscale.raster.legends import Legend, class_matrix
 from uhiscale.tables import Table
 
 
@@ -13,7 +13,7 @@ class Assessment(NamedTuple):
     # Always answering the commonest class.
     baseline: Confusion
     areas: int
-    legend: tuple[Category, ...]
+    legend: Legend
 
     def scores(self) -> Table:
         def column(own: Confusion) -> list[float]:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import shapely
 from odc.geo.geobox import GeoBox
 
 from uhiscale.errors import UhiscaleError
@@ -15,8 +14,10 @@ from uhiscale.landcover.objects import band_weights, feature_bands
 from uhiscale.landcover.rules import Rule
 from uhiscale.landcover.segmentation import Fusion
 from uhiscale.learn.classifiers import Classifier
+from uhiscale.learn.splits import overlapping_pairs
 from uhiscale.raster.colours import coloured
-from uhiscale.raster.layer import Band, Category, Layer
+from uhiscale.raster.layer import Band, Layer
+from uhiscale.raster.legends import Legend, cover_band
 from uhiscale.sources.training import TrainingAreas
 
 CART = "cart"
@@ -55,7 +56,7 @@ class Brief(NamedTuple):
     layer: Layer
     weights: list[float]
     features: list[Band]
-    legend: tuple[Category, ...]
+    legend: Legend
     training: TrainingAreas | None
     validation: TrainingAreas | None
     rules: list[Rule]
@@ -64,7 +65,7 @@ class Brief(NamedTuple):
 
     @property
     def band(self) -> Band:
-        return Band("cover", holds_classes=True, legend=self.legend)
+        return cover_band("cover", self.legend)
 
 
 def brief(
@@ -125,9 +126,8 @@ def brief(
 
 
 def _apart(tested: TrainingAreas, taught: TrainingAreas) -> tuple[TrainingAreas, list[str]]:
-    first, second = shapely.STRtree(taught.polygons).query(tested.polygons, "intersects")
-    shared = shapely.area(shapely.intersection(tested.polygons[first], taught.polygons[second]))
-    kept = ~np.isin(np.arange(len(tested.labels)), first[shared > 0.01])
+    overlapping, _ = overlapping_pairs(tested.polygons, taught.polygons)
+    kept = ~np.isin(np.arange(len(tested.labels)), overlapping)
     if not kept.any():
         raise UhiscaleError(
             f"Every sample of {tested.files[0]} overlaps the training samples, so none is "

@@ -9,6 +9,7 @@ import numpy as np
 from odc.geo.geobox import GeoBox
 
 from uhiscale.errors import UhiscaleError
+from uhiscale.kernels.runs import components
 from uhiscale.landcover.assessment import Assessment
 from uhiscale.landcover.brief import Brief
 from uhiscale.landcover.objects import (
@@ -152,19 +153,14 @@ def _held_out(
 
 def _joined_by_segment(groups: np.ndarray, samples: Samples) -> np.ndarray:
     """Areas of a class that share a segment, such as one lake, are held out together."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     pieces = np.unique([samples.labels, samples.values[-1]], axis=1, return_inverse=True)[1]
-    ends = groups, groups.max() + 1 + pieces
-    links = coo_array((np.ones(len(groups)), ends), shape=(ends[1].max() + 1,) * 2)
-    return np.asarray(connected_components(links, directed=False)[1][groups])
+    pieces += groups.max() + 1
+    return components(pieces.max() + 1, groups, pieces)[0][groups]
 
 
 def _assess(own: Brief, decider: Decider, test: Samples, known: Samples) -> Assessment:
     predicted = decider(np.ascontiguousarray(test.values[: len(own.features)]))
-    codes, places = np.unique(known.labels, return_inverse=True)
-    commonest = np.full_like(test.labels, codes[np.bincount(places, known.weights).argmax()])
+    commonest = np.full_like(test.labels, known.commonest)
     answers = np.nan_to_num(predicted, nan=-1).astype(int), commonest
     confusion, baseline = (Confusion.of(test.labels, each, test.weights) for each in answers)
     return Assessment(confusion, baseline, len(np.unique(test.areas)), own.legend)

@@ -1,6 +1,5 @@
 """What is measured of each segment, as tables and as layers."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -10,10 +9,10 @@ from odc.geo.geobox import GeoBox
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.kernels.segments import BOTTOM, CELLS, LEFT, PERIMETER, RIGHT, TOP
 from uhiscale.landcover.segmentation import Segmentation, Segments
-from uhiscale.learn.dates import Filled, date_offsets, series_of
+from uhiscale.learn.dates import Filled, date_offsets, places_by_series
 from uhiscale.learn.predictors import on_grid
 from uhiscale.raster.blockwise import Blockwise
-from uhiscale.raster.grid import cell_size
+from uhiscale.raster.grid import cell_m2
 from uhiscale.raster.layer import Band, Layer, Stack
 from uhiscale.raster.windows import Window
 
@@ -26,14 +25,14 @@ _SHAPE_BANDS = (Band("area", "ha"), Band("shape index", "1"), Band("box fill", "
 def imagery(layers: Mapping[str, Layer], grid: GeoBox) -> Layer:
     """The layers' bands by name. A series of one date goes by the name of the series."""
     stack = on_grid(layers, grid)
-    dates = series_of(stack.bands)
+    dates = places_by_series(stack.bands)
     bands = [b.renamed(b.series) if len(dates.get(b.series, ())) == 1 else b for b in stack.bands]
     return Stack([stack], bands)
 
 
 def filled(layer: Layer) -> Layer:
     """With each clouded date filled from the cell's other dates."""
-    has_dates = any(len(own) > 1 for own in series_of(layer.bands).values())
+    has_dates = any(len(own) > 1 for own in places_by_series(layer.bands).values())
     return Filled(layer, date_offsets(layer)) if has_dates else layer
 
 
@@ -68,7 +67,7 @@ def measures(shapes: np.ndarray, moments: np.ndarray, grid: GeoBox) -> np.ndarra
     rows = [
         *moments[:, :bands].T,
         *np.sqrt(moments[:, bands:-1].T / cells),
-        cells * math.prod(cell_size(grid)) / 1e4,
+        cells * cell_m2(grid) / 1e4,
         shapes[:, PERIMETER] / (4 * np.sqrt(cells)),
         cells / box,
     ]

@@ -129,8 +129,6 @@ def segment(
 
 
 def _criterion(layer: Layer, fusion: Fusion, weights: np.ndarray) -> Criterion:
-    if not (np.all(weights >= 0) and 0 < weights.sum() < np.inf):
-        raise UhiscaleError(f"Weights must be 0 or more, and not all 0; found {weights.tolist()}.")
     step = int((layer.extent.cells / _SURVEYED_CELLS) ** 0.5) | 1
     values = np.hstack(map_tasks("survey", _lattice, (layer, step), list(layer.extent.tiles())))
     known = [own[np.isfinite(own)] for own in values[: len(weights)].astype(float)]

@@ -7,11 +7,12 @@ from uhiscale.lcz.legend import LEGEND
 from uhiscale.lcz.scores import SIMILARITY
 from uhiscale.learn.scores import Confusion
 from uhiscale.raster.layer import Band, Derived, Layer, Stack
+from uhiscale.raster.legends import codes_of
 from uhiscale.raster.tasks import each_result
 from uhiscale.raster.windows import Window
 
 SIMILARITY_BAND = Band("similarity", "%", small=True)
-_CODES = np.array([category.code for category in LEGEND])
+_CODES = np.array(codes_of(LEGEND))
 
 
 class Similarity(Derived):

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 from odc.geo.geobox import GeoBox
 
-from uhiscale.learn.dates import Filled, Summarised, date_offsets, series_of
-from uhiscale.learn.predictors import on_grid
-from uhiscale.raster.focal import Focal, Neighbourhood, radius_in_cells
+from uhiscale.learn.dates import Filled, Summarised, date_offsets, places_by_series
+from uhiscale.learn.predictors import on_grid, with_neighbourhoods
+from uhiscale.raster.focal import Focal
 from uhiscale.raster.layer import Band, Layer, Stack
 from uhiscale.raster.windows import Window
 
@@ -71,14 +71,14 @@ def lcz_features(
     """Every band, and its mean and deviation in each neighbourhood. Classes enter as shares.
 
     A zone is a pattern of roofs, streets and trees some hundreds of metres across, which one
-    cell does not show. A neighbourhood of a single cell adds nothing and is left out.
+    cell does not show.
     With `names_only` no scene is read, and the result serves only to say what its bands are.
     """
     parts, sources, offsets = [], list[tuple[Source, ...]](), dict[str, float]()
     for name, layer in layers.items():
         part: Layer = on_grid({name: layer}, grid)
         own: list[tuple[Source, ...]] = [(_source(name, band, layer),) for band in part.bands]
-        if series_of(part.bands):
+        if places_by_series(part.bands):
             found = (
                 np.zeros(len(part.bands))
                 if names_only
@@ -93,11 +93,8 @@ def lcz_features(
                 part = Filled(part, found)
         parts.append(part)
         sources += own
-    stack = Stack(parts)
-    sizes = {radius_in_cells(grid, size): size for size in derivation.neighbourhoods_m}
-    sizes.pop((0, 0), None)
-    windows = [Neighbourhood(grid, stack.bands, ("mean", "std"), size) for size in sizes.values()]
-    return Features(Focal(stack, windows, kept=True), sources * (1 + 2 * len(windows)), offsets)
+    derived = with_neighbourhoods(Stack(parts), derivation.neighbourhoods_m)
+    return Features(derived, sources * (1 + 2 * len(derived.neighbourhoods)), offsets)
 
 
 def _source(name: str, band: Band, layer: Layer) -> Source:
@@ -112,7 +109,7 @@ def _offsets(
     if all(band.name in known for band in layer.bands):
         return np.array([known[band.name] for band in layer.bands], np.float32)
     # Weather sets a day's temperature. What tells of the ground is how places differ.
-    thermal = [own for own in series_of(layer.bands) if own.startswith(f"{name} thermal")]
+    thermal = [own for own in places_by_series(layer.bands) if own.startswith(f"{name} thermal")]
     if derivation.dates == "summary":
         return date_offsets(layer, thermal, f"level {name}")
     return date_offsets(layer, (), f"level the dates of {name}")

@@ -17,7 +17,7 @@ _Work = Callable[[Layer], object]
 
 
 def seconds_of(label: str, work: _Work, layer: Layer) -> float:
-    [(seconds,)] = map_resumable(label, _timed, (work, layer), [None], lambda *a: a)
+    [(seconds,)] = map_resumable(label, _timed, (work, layer), [None])
     return float(seconds)
 
 

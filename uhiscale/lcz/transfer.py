@@ -9,9 +9,10 @@ from odc.geo.geobox import GeoBox
 from uhiscale.errors import UhiscaleError
 from uhiscale.lcz.features import Derivation, lcz_features
 from uhiscale.lcz.processing import Processing, require_as_trained
-from uhiscale.learn.model import Model, listed
+from uhiscale.learn.model import Model
 from uhiscale.raster.grid import cell_size
 from uhiscale.raster.layer import Layer
+from uhiscale.wording import quoted
 
 _CELL_TOLERANCE = 0.2
 
@@ -33,7 +34,7 @@ class Transfer:
         wanted, trained, cell = model.recipe["layers"], model.recipe["cell_m"], cell_size(grid)[1]
         if len(names) != len(wanted):
             raise UhiscaleError(
-                f"The model takes the layers {listed(wanted)}, but was given {listed(names)}."
+                f"The model takes the layers {quoted(wanted)}, but was given {quoted(names)}."
             )
         if not math.isclose(cell, trained, rel_tol=_CELL_TOLERANCE):
             raise UhiscaleError(
@@ -56,7 +57,7 @@ class Transfer:
         places = {band.name: index for index, band in enumerate(derived.bands)}
         if lacking := [name for name in needed if name not in places]:
             raise UhiscaleError(
-                f"The model needs {listed(lacking)}, which these layers lack. "
+                f"The model needs {quoted(lacking)}, which these layers lack. "
                 + self._remedy(lacking)
             )
         return derived.select([places[name] for name in needed])

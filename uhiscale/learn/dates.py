@@ -20,7 +20,7 @@ _PATCHES_ACROSS, _PATCH = 4, 128
 _SAMPLED_CELLS, _FEWEST_VIEWS = 20_000, 30
 
 
-def series_of(bands: Sequence[Band]) -> dict[str, list[int]]:
+def places_by_series(bands: Sequence[Band]) -> dict[str, list[int]]:
     """The places of each series' dates."""
     members = defaultdict(list)
     for index, band in enumerate(bands):
@@ -35,7 +35,9 @@ def date_offsets(layer: Layer, centred: Sequence[str] = (), label: str = "dates"
     The offsets of a series average 0. Those of a `centred` one bring its mean level to 0 instead.
     """
     offsets = np.zeros(len(layer.bands), np.float32)
-    series = {n: own for n, own in series_of(layer.bands).items() if len(own) > 1 or n in centred}
+    series = {
+        n: own for n, own in places_by_series(layer.bands).items() if len(own) > 1 or n in centred
+    }
     if not series:
         return offsets
     dated = [index for own in series.values() for index in own]
@@ -61,7 +63,7 @@ class Filled(Derived):
         self.offsets = offsets
 
     def _derive(self, values: np.ndarray, read: Window, window: Window, out: np.ndarray) -> None:
-        for dates in series_of(self.bands).values():
+        for dates in places_by_series(self.bands).values():
             level = _level_and_spread(values, dates, self.offsets)[0]
             for date in dates:
                 np.copyto(values[date], level + self.offsets[date], where=np.isnan(values[date]))
@@ -72,7 +74,7 @@ class Summarised(Derived):
     """Each series as its level and, with several dates, its spread. Other bands follow."""
 
     def __init__(self, source: Layer, offsets: np.ndarray) -> None:
-        self.offsets, self.series = offsets, series_of(source.bands)
+        self.offsets, self.series = offsets, places_by_series(source.bands)
         self.undated = [index for index, band in enumerate(source.bands) if not band.series]
         bands = []
         for name, dates in self.series.items():
@@ -108,7 +110,7 @@ def _patches(extent: Window) -> list[Window]:
 
 def _sampled(label: str, layer: Layer, windows: list[Window]) -> np.ndarray:
     job = layer, _SAMPLED_CELLS // len(windows) + _FEWEST_VIEWS
-    return np.hstack([own for (own,) in map_resumable(label, _sample, job, windows, lambda *a: a)])
+    return np.hstack([own for (own,) in map_resumable(label, _sample, job, windows)])
 
 
 def _sample(job: tuple[Layer, int], window: Window) -> tuple[np.ndarray]:

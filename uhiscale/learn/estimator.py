@@ -28,6 +28,9 @@ class Estimator(ABC):
         """The index of each cell's class, or -1. In regression, a number or NaN."""
         return likeliest(self.probabilities(values, wanted))
 
+    def predict_all(self, values: np.ndarray) -> np.ndarray:
+        return self.predict(values, np.ones(values.shape[1], bool))
+
     @abstractmethod
     def arrays(self) -> dict[str, np.ndarray]: ...
 

@@ -17,6 +17,7 @@ from uhiscale.learn.networks.search import search
 from uhiscale.learn.samples import Samples
 from uhiscale.learn.scores import Confusion, macro_auroc, micro_auroc
 from uhiscale.learn.splits import clear_of, hold_out, split_as_in_paper
+from uhiscale.learn.training import seeds_from
 from uhiscale.raster.tasks import map_resumable
 
 Protocol = Literal["polygons", "paper"]
@@ -76,8 +77,7 @@ class Outcome(NamedTuple):
 
 def repeated(classifier: Classifier, protocol: str, repeats: int, seed: int) -> list[Trial]:
     """Every classifier meets the same splits, and more repeats extend the same series."""
-    seeds = np.random.SeedSequence(seed).generate_state(repeats).tolist()
-    return [Trial(classifier, protocol, own) for own in seeds]
+    return [Trial(classifier, protocol, own) for own in seeds_from(seed, repeats)]
 
 
 def evaluate(label: str, labelled: Labelled, trials: Sequence[Trial]) -> list[Outcome]:
@@ -89,7 +89,7 @@ def fit_finally(label: str, labelled: Labelled, classifier: Classifier, seed: in
     classifier = _searched(label, labelled, classifier, seed)
     if classifier.kind in FORESTS:
         return classifier.fit(labelled.samples, seed, label)
-    [arrays] = map_resumable(label, _fit, (labelled.samples, classifier), [seed], lambda *a: a)
+    [arrays] = map_resumable(label, _fit, (labelled.samples, classifier), [seed])
     return from_arrays(dict(zip(arrays[0].tolist(), arrays[1:], strict=True)))
 
 
@@ -138,10 +138,8 @@ def _try(labelled: Labelled, trial: Trial) -> Outcome:
     confusion, areas = score_model(model, held, classes)
     seconds = np.array([trained - began, time.perf_counter() - trained])
 
-    commonest = np.bincount(training.samples.labels, training.samples.cells).argmax()
-    baseline = Confusion.over(
-        classes, held.labels, np.full_like(held.labels, commonest), held.cells
-    )
+    commonest = np.full_like(held.labels, training.samples.commonest)
+    baseline = Confusion.over(classes, held.labels, commonest, held.cells)
     losses = np.zeros((0, 2))
     if trial.shuffled:
         score = partial(_macro_scores, model, held, classes)

@@ -52,7 +52,7 @@ class MCRFR(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> np.ndarray:  # noqa: N803
         check_is_fitted(self)
         rows = validate_data(self, X, reset=False, dtype=np.float32, ensure_all_finite="allow-nan")
-        return self.regression_.predict(rows.T, np.ones(len(rows), bool))
+        return self.regression_.predict_all(rows.T)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -13,8 +13,9 @@ from uhiscale.learn.forest import as_forest
 from uhiscale.learn.neighbours import as_neighbours
 from uhiscale.learn.networks import PATCH
 from uhiscale.learn.networks.network import Network
-from uhiscale.raster.layer import Category
+from uhiscale.raster.legends import Legend
 from uhiscale.raster.windows import Window
+from uhiscale.wording import quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +24,7 @@ class Model:
 
     estimator: Any
     layers: tuple[str, ...] | None = None
-    legend: tuple[Category, ...] = ()
+    legend: Legend = ()
     # A cell is predicted if one of these layers has a value. By default, if any layer has.
     essential: tuple[int, ...] | None = None
     scaling: Scaling | None = None
@@ -87,8 +88,8 @@ class Model:
                 lacking = [name for name in self.layers if name not in names]
                 extra = [name for name in names if name not in self.layers]
                 raise UhiscaleError(
-                    f"The model was trained on other layers. The stack lacks {listed(lacking)} "
-                    f"and adds {listed(extra)}. Give it the same layers, or train a new model."
+                    f"The model was trained on other layers. The stack lacks {quoted(lacking)} "
+                    f"and adds {quoted(extra)}. Give it the same layers, or train a new model."
                 )
             return [list(names).index(name) for name in self.layers]
         if count != expected:
@@ -173,11 +174,6 @@ def has_data(values: np.ndarray, essential: Sequence[int] | None = None) -> np.n
         if not empty.any():
             break
     return np.asarray(~np.atleast_2d(empty).all(axis=0))
-
-
-def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-    return ", ".join(map(repr, names[:5])) + more if names else "nothing"
 
 
 def _check_fitted(estimator: Any) -> None:

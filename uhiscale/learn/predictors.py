@@ -1,11 +1,12 @@
 """Named layers as the numbers that a model takes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from odc.geo.geobox import GeoBox
 
 from uhiscale.raster.align import Fractions, align
 from uhiscale.raster.classes import with_legend
+from uhiscale.raster.focal import Focal, Neighbourhood, radius_in_cells
 from uhiscale.raster.layer import Layer, Stack
 
 
@@ -24,3 +25,16 @@ def _parts(name: str, layer: Layer, grid: GeoBox) -> list[Layer]:
         return [part for own, single in singles.items() for part in _parts(own, single, grid)]
     shares = Fractions(with_legend(layer, grid), grid)
     return [Stack([shares], [band.labelled(name) for band in shares.bands])]
+
+
+def distinct_windows(grid: GeoBox, sizes_m: Sequence[float]) -> list[float]:
+    """One size for each number of cells. A window of a single cell adds nothing."""
+    sizes = {radius_in_cells(grid, size): size for size in sizes_m}
+    return [size for radius, size in sizes.items() if any(radius)]
+
+
+def with_neighbourhoods(layer: Layer, sizes_m: Sequence[float]) -> Focal:
+    """The bands, and then their means and deviations in each of the `distinct_windows`."""
+    sizes = distinct_windows(layer.grid, sizes_m)
+    windows = [Neighbourhood(layer.grid, layer.bands, ("mean", "std"), own) for own in sizes]
+    return Focal(layer, windows, kept=True)

@@ -10,7 +10,7 @@ from uhiscale.kernels.inspection import add_impurity_falls, predict_with_swaps
 from uhiscale.kernels.trend import add_trend
 from uhiscale.learn.estimator import Arrays, Estimator
 from uhiscale.learn.forest import Forest
-from uhiscale.learn.training import bootstrap, grow_forest, tree_seeds
+from uhiscale.learn.training import bootstrap, grow_forest, seeds_from
 from uhiscale.learn.trend import Layout, fit_trend
 
 Kind = Literal["trend-forest", "random-forest", "mc-rfr", "linear"]
@@ -115,7 +115,7 @@ class Regressor:
             self._left_to_forest(targets - trend, layout),
         )
         acceptance = self._acceptance(targets)
-        for tree, own in enumerate(tree_seeds(seed, self.trees)):
+        for tree, own in enumerate(seeds_from(seed, self.trees)):
             weights = bootstrap(np.ones(len(targets)), acceptance, own)
             add_impurity_falls(trees, tree, rows, rest, weights, falls)
             unseen = np.flatnonzero(weights == 0)

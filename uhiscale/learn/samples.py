@@ -1,6 +1,7 @@
 """Drawing labelled cells from a layer."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -31,9 +32,19 @@ class Samples(NamedTuple):
     def where(self, chosen: np.ndarray) -> "Samples":
         return Samples(*(array[..., chosen] for array in self))
 
+    @classmethod
+    def joined(cls, parts: "Iterable[Samples]") -> "Samples":
+        return cls(*(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)))
+
     @property
     def cells(self) -> np.ndarray:
         return np.asarray(np.atleast_2d(self.weights).sum(axis=0))
+
+    @property
+    def commonest(self) -> int:
+        """The label of the most ground, which a naive baseline always answers."""
+        labels, places = np.unique(self.labels, return_inverse=True)
+        return int(labels[np.bincount(places, self.cells).argmax()])
 
     @property
     def centres(self) -> np.ndarray:
@@ -164,4 +175,4 @@ def _joined(parts: list[Samples], job: _Areas) -> Samples:
         np.empty(shape if job.stencil.is_block else 0),
         np.empty((2, 0), int),
     )
-    return Samples(*(np.concatenate(arrays, axis=-1) for arrays in zip(none, *parts, strict=True)))
+    return Samples.joined([none, *parts])

@@ -3,6 +3,7 @@
 import numpy as np
 import shapely
 
+from uhiscale.kernels.runs import components
 from uhiscale.learn.samples import Samples
 
 FEWEST_GROUPS = 3
@@ -12,20 +13,20 @@ def overlap_groups(polygons: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """A group for each polygon, shared by copies and others of its class that overlap it."""
     pairs = overlapping_pairs(polygons)
     first, second = pairs[:, labels[pairs[0]] == labels[pairs[1]]]
-    groups = np.arange(len(polygons))
-    while np.any(groups[first] != groups[second]):
-        lowest = np.minimum(groups[first], groups[second])
-        np.minimum.at(groups, first, lowest)
-        np.minimum.at(groups, second, lowest)
-    return groups
+    groups = components(len(polygons), first.copy(), second.copy())[0]
+    # Named by their first polygons, so that joining two leaves the others' lots as they were.
+    return np.unique(groups, return_index=True)[1][groups]
 
 
-def overlapping_pairs(polygons: np.ndarray) -> np.ndarray:
-    """As (2, pair), for polygons in cell coordinates."""
-    pairs = shapely.STRtree(polygons).query(polygons, "intersects")
-    pairs = pairs[:, pairs[0] < pairs[1]]
+def overlapping_pairs(polygons: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:
+    """As (2, pair), for polygons in cell coordinates: with `others`, or else with each other."""
+    among = polygons if others is None else others
+    pairs = shapely.STRtree(among).query(polygons, "intersects")
+    if others is None:
+        pairs = pairs[:, pairs[0] < pairs[1]]
     # Shared sides become slivers when polygons are reprojected.
-    return np.asarray(pairs[:, shapely.area(shapely.intersection(*polygons[pairs])) > 0.01])
+    shared = shapely.area(shapely.intersection(polygons[pairs[0]], among[pairs[1]]))
+    return np.asarray(pairs[:, shared > 0.01])
 
 
 def groups_by_class(groups: np.ndarray, labels: np.ndarray) -> dict[int, np.ndarray]:

@@ -35,7 +35,7 @@ def sample_strata(
             total.update(own)
     chances = [{code: min(cells_each / n, 1) for code, n in total.items()} for total in totals]
     job, chunks = _Draw(layer, strata, chances, seed), list(layer.extent.tiles(CHUNK))
-    drawn = _joined(map_resumable(label, _draw, job, chunks, Samples))
+    drawn = Samples.joined(map_resumable(label, _draw, job, chunks, Samples))
     return [drawn.where(drawn.areas == band) for band in range(len(strata.bands))]
 
 
@@ -64,7 +64,3 @@ def _draw(job: _Draw, chunk: Window) -> Samples:
     else:
         values = np.empty((len(job.layer.bands), 0), np.float32)
     return Samples(values, labels, bands, weights, cells + np.array([[chunk.top], [chunk.left]]))
-
-
-def _joined(parts: list[Samples]) -> Samples:
-    return Samples(*(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)))

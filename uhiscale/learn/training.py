@@ -60,17 +60,18 @@ def grow_forest(
         is_bagged or kind == "random-forest",
         acceptance,
     )
-    seeds = tree_seeds(seed, trees)
+    seeds = seeds_from(seed, trees)
     batch = min(max(_SAMPLES_A_TASK // len(targets), 1), max(trees // 8, 25))
     batches = [seeds[first : first + batch] for first in range(0, trees, batch)]
-    grown = map_resumable(label, _grow_trees, job, batches, _flat)
+    grown = map_resumable(label, _grow_trees, job, batches)
     fields = len(Trees._fields)
     parts = [Trees(*own[i : i + fields]) for own in grown for i in range(0, len(own), fields)]
     return Forest(join_trees(parts, outputs), len(values), classes)
 
 
-def tree_seeds(seed: int, trees: int) -> list[int]:
-    return np.random.SeedSequence(seed).generate_state(trees).tolist()
+def seeds_from(seed: int, count: int) -> list[int]:
+    """One for each tree or repeat. A larger count extends the same series."""
+    return np.random.SeedSequence(seed).generate_state(count).tolist()
 
 
 def bootstrap(copies: np.ndarray, acceptance: np.ndarray | None, seed: int) -> np.ndarray:
@@ -92,10 +93,6 @@ def bootstrap(copies: np.ndarray, acceptance: np.ndarray | None, seed: int) -> n
             accepted, proposed[random.random(len(proposed)) < acceptance[proposed]]
         )
     return np.bincount(accepted[:count], minlength=count).astype(float)
-
-
-def _flat(*arrays: np.ndarray) -> tuple[np.ndarray, ...]:
-    return arrays
 
 
 def _grow_trees(job: _Training, seeds: list[int]) -> tuple[np.ndarray, ...]:

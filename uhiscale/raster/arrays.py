@@ -17,6 +17,7 @@ from odc.geo.geobox import GeoBox
 from uhiscale.errors import UhiscaleError
 from uhiscale.raster.classes import MOST_CLASSES, could_be_codes, looks_like_codes, sample_values
 from uhiscale.raster.layer import Band, Category, Layer
+from uhiscale.raster.legends import Legend, codes_of
 from uhiscale.raster.tasks import map_on_threads
 from uhiscale.raster.windows import Window
 
@@ -83,7 +84,7 @@ def attributes_of(band: Band) -> dict[str, Any]:
     if band.units:
         attributes["units"] = band.units
     if band.legend:
-        attributes["flag_values"] = [category.code for category in band.legend]
+        attributes["flag_values"] = codes_of(band.legend)
         attributes["flag_names"] = [category.name for category in band.legend]
         attributes["flag_colors"] = [category.colour or "" for category in band.legend]
     return attributes
@@ -202,7 +203,7 @@ class ArrayLayer(Layer):
 
     def _classes(
         self, array: Any, band: Band, index: int, stated: bool | None
-    ) -> tuple[bool, tuple[Category, ...]]:
+    ) -> tuple[bool, Legend]:
         is_whole = np.dtype(array.encoding.get("dtype", array.dtype)).kind in "iu"
         is_in_doubt = band.holds_classes or (is_whole and "kind" not in array.attrs)
         if stated is False or not (stated or is_in_doubt):
@@ -211,7 +212,7 @@ class ArrayLayer(Layer):
             return stated or band.holds_classes, band.legend
         found = np.unique(sample_values(self.select([index]), self.extent))
         if band.legend:
-            fits = bool(np.isin(found, [category.code for category in band.legend]).all())
+            fits = bool(np.isin(found, codes_of(band.legend)).all())
             return stated or fits, band.legend * fits
         return could_be_codes(found, MOST_CLASSES) if band.holds_classes else looks_like_codes(
             found

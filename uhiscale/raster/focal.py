@@ -11,6 +11,7 @@ from uhiscale.errors import UhiscaleError, choose
 from uhiscale.kernels.focal import MOMENTS, Footprint, Placement, focal_majority, focal_statistics
 from uhiscale.raster.grid import cell_size
 from uhiscale.raster.layer import Band, Derived, Layer
+from uhiscale.raster.legends import codes_of
 from uhiscale.raster.windows import Window
 
 Statistic = Literal["mean", "std", "min", "max", "sum", "count", "fraction", "majority", "gaussian"]
@@ -51,7 +52,7 @@ class Neighbourhood:
         self.bands: list[Band] = []
         # For each input band, the outputs of each statistic.
         self.outputs: list[dict[str, range]] = [{} for _ in bands]
-        self.codes = [[category.code for category in band.legend] for band in bands]
+        self.codes = [codes_of(band.legend) for band in bands]
         for statistic in self.statistics:
             for band, outputs in zip(bands, self.outputs, strict=True):
                 added = _bands_for(statistic, band, f"{size_m:g}m")

@@ -119,6 +119,14 @@ def cell_size(grid: GeoBox) -> tuple[float, float]:
     return math.hypot(b, e), math.hypot(a, d)
 
 
+def cell_m2(grid: GeoBox) -> float:
+    return math.prod(cell_size(grid))
+
+
+def cell_km2(grid: GeoBox) -> float:
+    return cell_m2(grid) / 1e6
+
+
 def in_true_cells(grid: GeoBox, area: tuple[Points, CRS] | None = None) -> GeoBox:
     """Like `grid_for`, but in UTM the cells keep their true width and height, however oblong."""
     square = grid_for([grid], area)

@@ -168,6 +168,11 @@ class Mosaic(Layer):
         return Mosaic([layer.select(indices) for layer in self.layers])
 
 
+def as_quantities(layer: Layer) -> Layer:
+    """The same values, of which none counts as a class."""
+    return Stack([layer], [band.quantity(band.units) for band in layer.bands])
+
+
 class _Selection(Derived):
     def __init__(self, source: Layer, indices: Sequence[int]) -> None:
         super().__init__(source, [source.bands[index] for index in indices])

@@ -19,8 +19,14 @@ def cover_band(name: str, legend: Legend) -> Band:
     return Band(name, holds_classes=True, legend=legend)
 
 
-def codes_of(legend: Legend) -> list[int]:
+def codes_of(legend: Iterable[Category]) -> list[int]:
     return [category.code for category in legend]
+
+
+def categories(legend: Iterable[Category], codes: Iterable[int]) -> list[Category]:
+    """The classes with some codes. One that the legend lacks is named by its code."""
+    known = {category.code: category for category in legend}
+    return [known.get(code, Category(code, str(code))) for code in codes]
 
 
 def place_of(word: object, legend: Legend) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.raster.layer import Band, Derived, Layer
-from uhiscale.raster.legends import plain_legend
+from uhiscale.raster.legends import codes_of, plain_legend
 from uhiscale.raster.windows import Window
 
 Others = Literal["keep", "missing"]
@@ -48,7 +48,7 @@ class Rules:
         whole = np.array_equal(self.results, np.round(self.results), equal_nan=True)
         if not whole or (keeps_any and not source.holds_classes):
             return source.quantity(source.units if keeps_any else "")
-        old = np.array([category.code for category in source.legend])
+        old = np.array(codes_of(source.legend))
         codes = self(old) if source.legend else self.results[: 0 if keeps_any else None]
         new = np.unique(codes[~np.isnan(codes)]).astype(int).tolist()
         return replace(source, units="", holds_classes=True, legend=plain_legend(new), small=False)

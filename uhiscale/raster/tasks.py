@@ -124,9 +124,9 @@ def map_resumable(
     function: Callable[[Shared, Item], Arrays],
     shared: Shared,
     items: Sequence[Item],
-    kind: Callable[..., Arrays],
+    kind: Callable[..., Any] = lambda *arrays: arrays,
 ) -> list[Arrays]:
-    """Like `map_tasks` for results of a `kind` made of arrays, which a study keeps to resume.
+    """Like `map_tasks` for tuples of arrays, of any `kind`, which a study keeps to resume.
 
     `label` must be unique within a step.
     """

@@ -3,17 +3,19 @@
 import base64
 import io
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import rasterio
 
-from uhiscale.raster.layer import Band, Category
+from uhiscale.raster.layer import Band
+from uhiscale.raster.legends import categories
 from uhiscale.report.findings import MapFigure
 
 _LONGEST_SIDE = 1200
-_TRANSPARENT = 255
+TRANSPARENT = 255
 # Kelvin are differences, and are drawn about 0.
 _PALETTES = {"°C": "inferno", "K": "RdBu_r"}
 
@@ -22,8 +24,6 @@ _Keyed = tuple[np.ndarray, list[str], list[str]]
 
 def draw_map(path: Path, band: Band, title: str, file: str, index: int) -> MapFigure:
     """The band of a GeoTIFF at an index from 0."""
-    from PIL import Image
-
     with rasterio.open(path) as source:
         width, height = source.width * source.res[0], source.height * source.res[1]
         pixel = max(max(width, height) / _LONGEST_SIDE, min(source.res))
@@ -36,14 +36,12 @@ def draw_map(path: Path, band: Band, title: str, file: str, index: int) -> MapFi
     valid = values.compressed()
     places, names, colours = _classes(valid, band) if band.holds_classes else _scale(valid, band)
     colours = _told_apart(colours)
-    pixels = np.full(shape, _TRANSPARENT, np.uint8)
+    pixels = np.full(shape, TRANSPARENT, np.uint8)
     pixels[~np.ma.getmaskarray(values)] = places
-    image = Image.fromarray(pixels)
-    image.putpalette(b"".join(bytes.fromhex(colour[1:]) for colour in colours).ljust(768, b"\0"))
     return MapFigure(
         title=title,
         file=file,
-        png_base64=_encoded(image),
+        png_base64=palette_png(pixels, colours),
         corners=corners,
         crs=crs,
         key=list(zip(names, colours, strict=True)),
@@ -70,22 +68,30 @@ def palette(name: str, count: int) -> list[str]:
     ]
 
 
+def palette_png(places: np.ndarray, colours: Sequence[str]) -> str:
+    """In base 64, from each pixel's place among some colours, or `TRANSPARENT`."""
+    from PIL import Image
+
+    image = Image.fromarray(places.astype(np.uint8, copy=False))
+    image.putpalette(b"".join(bytes.fromhex(colour[1:]) for colour in colours).ljust(768, b"\0"))
+    return _encoded(image)
+
+
 def _encoded(image: Any) -> str:
     png = io.BytesIO()
-    image.save(png, "PNG", transparency=_TRANSPARENT, compress_level=3)
+    image.save(png, "PNG", transparency=TRANSPARENT, compress_level=3)
     return base64.b64encode(png.getvalue()).decode()
 
 
 def _classes(values: np.ndarray, band: Band) -> _Keyed:
     codes, places = np.unique(values.astype(int), return_inverse=True)
-    known = {category.code: category for category in band.legend}
-    shown = [known.get(code, Category(code, str(code))) for code in codes[:_TRANSPARENT]]
+    shown = categories(band.legend, codes[:TRANSPARENT].tolist())
     spare = [] if all(own.colour for own in shown) else palette("tab20", 20)
     colours = [own.colour or spare[place % len(spare)] for place, own in enumerate(shown)]
     names = [own.name for own in shown]
     if len(codes) > len(shown):
         names[-1] += " and above"
-    return np.minimum(places, _TRANSPARENT - 1), names, colours
+    return np.minimum(places, TRANSPARENT - 1), names, colours
 
 
 def _scale(values: np.ndarray, band: Band) -> _Keyed:
@@ -99,13 +105,13 @@ def _scale(values: np.ndarray, band: Band) -> _Keyed:
     if name == "RdBu_r":
         high = max(abs(low), abs(high)) or 1
         low = -high
-    marks, step = np.linspace(low, high if high > low else low + 1, _TRANSPARENT, retstep=True)
+    marks, step = np.linspace(low, high if high > low else low + 1, TRANSPARENT, retstep=True)
     decimals = 0 if band.small else max(-math.floor(math.log10(step) + 0.5), 0)
     names = [f"{mark:z,.{decimals}f}" for mark in marks]
     names[0] = "≤ " * bool(np.any(values < low)) + names[0]
     names[-1] = "≥ " * bool(np.any(values > marks[-1])) + names[-1]
-    places = np.rint(np.clip((values - low) / step, 0, _TRANSPARENT - 1))
-    return places, names, palette(name, _TRANSPARENT)
+    places = np.rint(np.clip((values - low) / step, 0, TRANSPARENT - 1))
+    return places, names, palette(name, TRANSPARENT)
 
 
 def _told_apart(colours: list[str]) -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.kernels.series import summarise
+from uhiscale.raster.cellwise import Summed
 from uhiscale.raster.layer import Band, Derived, Layer, Stack
 from uhiscale.raster.windows import CHUNK, Window
 from uhiscale.sources.temperature import CELSIUS
@@ -79,15 +80,10 @@ class _Mean(_Composite):
             out[0] = totals / out[1]
 
 
-class Difference(Derived):
+def difference(layer: Layer, first: int, second: int) -> Layer:
     """The second of two bands less the first."""
-
-    def __init__(self, layer: Layer, first: int, second: int) -> None:
-        name = f"{layer.bands[second].period} minus {layer.bands[first].period}"
-        super().__init__(layer.select([first, second]), [Band(name, "K")])
-
-    def _derive(self, values: np.ndarray, read: Window, window: Window, out: np.ndarray) -> None:
-        np.subtract(values[1], values[0], out=out[0])
+    name = f"{layer.bands[second].period} minus {layer.bands[first].period}"
+    return Summed(layer.select([second, first]), Band(name, "K"), -1)
 
 
 class Trend(Derived):

@@ -9,15 +9,16 @@ from odc.geo.geobox import GeoBox
 
 from uhiscale.errors import choose
 from uhiscale.raster.align import align
-from uhiscale.raster.grid import overlap_of, shared_window, to_cells
+from uhiscale.raster.grid import cell_km2, overlap_of, shared_window, to_cells
 from uhiscale.raster.layer import Band, Derived, Layer, Stack
+from uhiscale.raster.legends import categories
 from uhiscale.raster.windows import Window
 from uhiscale.raster.zonal import ZoneStatistics, zonal_statistics
 from uhiscale.sources.vectors import in_cells
 from uhiscale.sources.zones import Zones
 from uhiscale.tables import Table
 from uhiscale.thermal.fine_cover import parts_for, subdivided
-from uhiscale.thermal.levels import cell_km2, date_of
+from uhiscale.thermal.levels import date_of
 
 Per = Literal["cell", "km2", "hectare"]
 _PLANES = 5
@@ -29,8 +30,7 @@ def class_table(temperature: Layer, cover: Layer, rural: np.ndarray | None = Non
     temperature = subdivided(temperature, parts_for(cover, temperature.grid))
     zones = [align(cover.select([0]), temperature.grid, "nearest")]
     found = zonal_statistics(temperature, zones, label="measure classes")
-    legend = {category.code: category.name for category in cover.bands[0].legend}
-    names = [legend.get(code, str(code)) for code in found.codes.tolist()]
+    names = [own.name for own in categories(cover.bands[0].legend, found.codes.tolist())]
     parts = []
     for index, band in enumerate(temperature.bands):
         own = _columns(
@@ -128,7 +128,7 @@ def _columns(
     found: ZoneStatistics, band: int, cells: np.ndarray, temperature: Layer, rural: float | None
 ) -> dict[str, np.ndarray]:
     return {
-        "area_km2": cells * cell_km2(temperature),
+        "area_km2": cells * cell_km2(temperature.grid),
         "valid_share": found.valid[band] / np.maximum(cells, 1),
         **{name: getattr(found, name)[band] for name in ("mean", "std", "min", "max")},
         **({} if rural is None else {"intensity": found.mean[band] - rural}),

@@ -11,6 +11,7 @@ from uhiscale.raster.layer import Band, Derived, Layer
 from uhiscale.raster.reclassify import Rules
 from uhiscale.raster.windows import Window
 from uhiscale.thermal.surfaces import surfaces_of
+from uhiscale.wording import listed
 
 # The planes of an emissivity map: band 6 of TM and ETM+, and bands 10 and 11 of TIRS.
 CHANNELS = ("e6", "e10", "e11")
@@ -76,7 +77,7 @@ def _class_rules(band: Band, by_class: ByClass) -> list[Rules]:
     table = {**surfaces_of(band), **{int(code): own for code, own in by_class.items()}}
     if unknown := [str(category.code) for category in band.legend if category.code not in table]:
         raise UhiscaleError(
-            f"The classes {', '.join(unknown[:20])} of {band.name} have no emissivity. Give each a "
+            f"The classes {listed(unknown, 20)} of {band.name} have no emissivity. Give each a "
             f"number or one of {', '.join(SURFACES)}: `class_emissivity: {{{unknown[0]}: built}}`."
         )
     values = {

@@ -6,8 +6,9 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from uhiscale.errors import UhiscaleError, choose
-from uhiscale.raster.grid import cell_size
+from uhiscale.raster.grid import cell_km2
 from uhiscale.raster.layer import Band, Category, Derived, Layer
+from uhiscale.raster.legends import codes_of
 from uhiscale.raster.windows import Window
 from uhiscale.raster.zonal import zonal_statistics
 from uhiscale.tables import Table
@@ -125,20 +126,16 @@ class Levels(Derived):
         return Levels(self.source.select(indices), [self.scales[i] for i in indices], self.places)
 
 
-def cell_km2(layer: Layer) -> float:
-    return float(np.prod(cell_size(layer.grid))) / 1e6
-
-
 def level_areas(levels: Layer, scales: Sequence[Scale] = ()) -> Table:
     """A row for each date and level, with its area. Scales add the temperature where it begins."""
-    codes, rows = [level.code for level in LEVELS], []
+    codes, rows = codes_of(LEVELS), []
     for index, band in enumerate(levels.bands):
         own = levels.select([index])
         cells = zonal_statistics(own, [own], codes, "measure levels").cells
         starts = [np.nan, *scales[index].cuts] if scales else [np.nan] * len(LEVELS)
         shares = cells / max(cells.sum(), 1)
         rows += [
-            (date_of(band), level.code, level.name, start, count * cell_km2(levels), share)
+            (date_of(band), level.code, level.name, start, count * cell_km2(levels.grid), share)
             for level, start, count, share in zip(LEVELS, starts, cells, shares, strict=True)
         ]
     names = ("period", "level", "name", "from_celsius", "area_km2", "share")

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple, get_args
 
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.sources.calendar import MONTHS, SEASONS, parse_day, season_of
+from uhiscale.wording import listed
 
 Grouping = Literal["all", "year", "season", "month", "day"]
 ALL = "all"
@@ -43,7 +44,7 @@ def group_days(
         return [_period(label, [place], days) for place, label in enumerate(labels)]
     if by == ALL and not (months or spans):
         return [_period(ALL, list(range(len(days))), days)]
-    dated = {}
+    dated, found = {}, f"Found: {listed(labels, 40)}."
     for place, day in enumerate(days):
         if day is None:
             raise UhiscaleError(
@@ -60,12 +61,12 @@ def group_days(
             if _is_between(first, last, day, years[place]):
                 groups[str(name)].append(place)
         if str(name) not in groups:
-            raise UhiscaleError(f"No scene falls in the period {name} ({span}). {_found(labels)}")
+            raise UhiscaleError(f"No scene falls in the period {name} ({span}). {found}")
     for place, day in () if spans else dated.items():
         names = {"year": years[place], "season": season_of(day), "month": _month(day), "day": day}
         groups[str(names.get(by, ALL))].append(place)
     if not groups:
-        raise UhiscaleError(f"No scene falls in the months given. {_found(labels)}")
+        raise UhiscaleError(f"No scene falls in the months given. {found}")
     order = {"season": SEASONS, "month": [name.title() for name in MONTHS]}.get(by, list(groups))
     return [_period(name, groups[name], days) for name in order if name in groups]
 
@@ -116,7 +117,3 @@ def _span(name: str, span: object) -> tuple[int | date, int | date]:
 def _is_between(first: int | date, last: int | date, day: date, year: int) -> bool:
     has_begun = first <= year if isinstance(first, int) else first <= day
     return has_begun and (year <= last if isinstance(last, int) else day <= last)
-
-
-def _found(labels: Sequence[str]) -> str:
-    return f"Found: {', '.join(labels[:40])}{', ...' * (len(labels) > 40)}."

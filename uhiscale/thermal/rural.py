@@ -9,14 +9,16 @@ from odc.geo.geobox import GeoBox
 
 from uhiscale.errors import UhiscaleError
 from uhiscale.raster.align import align
+from uhiscale.raster.cellwise import Among, Constant
 from uhiscale.raster.focal import Focal, Neighbourhood
-from uhiscale.raster.grid import overlap_of
+from uhiscale.raster.grid import cell_km2, overlap_of
 from uhiscale.raster.layer import Band, Category, Derived, Layer, Mosaic, Stack
+from uhiscale.raster.legends import called, categories
 from uhiscale.raster.windows import Window
 from uhiscale.raster.zonal import zonal_statistics
 from uhiscale.tables import Table
 from uhiscale.thermal.fine_cover import parts_for, subdivided
-from uhiscale.thermal.levels import cell_km2, date_of, dated_bands
+from uhiscale.thermal.levels import date_of, dated_bands
 from uhiscale.thermal.surfaces import built_codes, countryside_codes, water_codes
 
 ELEVATION_RANGE_M = 50
@@ -94,17 +96,16 @@ class Reference:
         if elevation:
             overlap_of(elevation.grid, grid, elevation.bands[0].name)
         parts = parts_for(cover, grid) if cover else 1
-        zones = _Among(Mosaic(city), None) if city else None
-        ring: Layer = _Constant(grid, 1)
+        zones = Among(Mosaic(city), None) if city else None
+        ring: Layer = Constant(grid, 1)
         if ring_m:
-            core = zones or _Among(_among(cover, urban, grid, "majority"), [1], fills=True)
+            core = zones or Among(_among(cover, urban, grid, "majority"), [1], fills=True)
             ring = Focal(core, [Neighbourhood(grid, core.bands, ["max"], 2 * ring_m + 1, "round")])
-        whole = Stack([_among(cover, water, grid, "average"), zones or _Constant(grid, 1), ring])
+        whole = Stack([_among(cover, water, grid, "average"), zones or Constant(grid, 1), ring])
         fine = subdivided(whole, parts)
         classes = [_among(cover, codes, fine.grid, "nearest") for codes in (urban, rural)]
         masks = _Masks(Stack([*classes, fine]), bool(urban), bool(rural), bool(zones and ring_m))
-        names = {category.code: category.name for category in band.legend}
-        words = [", ".join(names.get(code, f"class {code}") for code in rural) or "land"]
+        words = [", ".join(map(called, categories(band.legend, rural))) or "land"]
         words += [f"within {ring_m:,.0f} m of the city"] if ring_m else []
         words += [f"at the city's elevation ± {elevation_range_m:g} m"] if elevation else []
         heights = elevation and subdivided(align(elevation.select([0]), grid), parts)
@@ -113,7 +114,7 @@ class Reference:
     def zones(self) -> Layer:
         """1 in the city and 2 in its reference. With an elevation, this reads the city's."""
         if self.elevation is None:
-            return _Zones(Stack([self.masks, _Constant(self.masks.grid, 0)]), 0, np.inf)
+            return _Zones(Stack([self.masks, Constant(self.masks.grid, 0)]), 0, np.inf)
         city = zonal_statistics(self.elevation, [self.masks.select([0])], [1], "find elevation")
         return _Zones(Stack([self.masks, self.elevation]), city.mean[0, 0], self.elevation_range_m)
 
@@ -126,7 +127,7 @@ def measure_intensity(temperature: Layer, zones: Layer) -> Intensity:
     )
     cells = found.valid.T / parts**2
     rural = np.where(cells[1] >= FEWEST_RURAL_CELLS, found.mean[:, 1], np.nan)
-    return Intensity(found.mean[:, 0], rural, *cells * cell_km2(temperature))
+    return Intensity(found.mean[:, 0], rural, *cells * cell_km2(temperature.grid))
 
 
 def why_unknown(found: Intensity, reference: Reference) -> str | None:
@@ -156,30 +157,8 @@ class AboveReference(Derived):
 
 def _among(cover: Layer | None, codes: Sequence[int], grid: GeoBox, resampling: str) -> Layer:
     if cover and codes:
-        return align(_Among(cover.select([0]), codes), grid, resampling)
-    return _Constant(grid, 0)
-
-
-class _Constant(Layer):
-    def __init__(self, grid: GeoBox, value: float) -> None:
-        super().__init__(grid, [Band("constant")])
-        self.value = value
-
-    def _fill(self, window: Window, out: np.ndarray) -> None:
-        out[...] = self.value
-
-
-class _Among(Derived):
-    """1 where a cell has one of the codes, or with None any code. With `fills`, missing is 0."""
-
-    def __init__(self, source: Layer, codes: Sequence[int] | None, *, fills: bool = False) -> None:
-        super().__init__(source, [Band("among")])
-        self.codes, self.fills = codes, fills
-
-    def _derive(self, values: np.ndarray, read: Window, window: Window, out: np.ndarray) -> None:
-        out[...] = ~np.isnan(values) if self.codes is None else np.isin(values, self.codes)
-        if self.codes is not None and not self.fills:
-            out += 0 * values
+        return align(Among(cover.select([0]), codes), grid, resampling)
+    return Constant(grid, 0)
 
 
 class _Masks(Derived):

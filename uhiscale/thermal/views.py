@@ -29,9 +29,9 @@ from uhiscale.thermal.choice import Overpass, choose_retrieval
 from uhiscale.thermal.emissivity import CHANNELS
 from uhiscale.thermal.options import Options
 from uhiscale.thermal.retrieval import Record, Retrieved, Uncertain
+from uhiscale.wording import listed
 
 _LEVEL_1_METHODS = ("split-window", "mono-window", "single-channel")
-_NAMED_DAYS = 4
 
 
 class View(NamedTuple):
@@ -149,9 +149,7 @@ def latitude_of(grid: GeoBox) -> float:
 
 
 def listed_days(labels: Sequence[str]) -> str:
-    labels = sorted(set(labels))
-    more = f" and {len(labels) - _NAMED_DAYS} more" * (len(labels) > _NAMED_DAYS)
-    return ", ".join(labels[:_NAMED_DAYS]) + more
+    return listed(sorted(set(labels)), 4)
 
 
 def _best_products(scenes: Sequence[Scene], options: Options) -> list[Scene]:

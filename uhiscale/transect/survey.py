@@ -9,6 +9,7 @@ import numpy as np
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.raster.grid import WGS84, Points, describe, to_cells
 from uhiscale.raster.layer import Band, Category, Layer
+from uhiscale.raster.legends import categories
 from uhiscale.sources.headings import AIR, HUMIDITY, SURFACE, words_of
 from uhiscale.transect.campaign import Campaign
 from uhiscale.transect.cover import Cover, some_of, with_lcz_names
@@ -35,8 +36,7 @@ class Sampled:
 
     @property
     def classes(self) -> list[Category]:
-        known = {category.code: category for category in self.band.legend}
-        return [known.get(code, Category(code, str(code))) for code in self.sample.codes.tolist()]
+        return categories(self.band.legend, self.sample.codes.tolist())
 
     @property
     def main(self) -> np.ndarray:

@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.util import find_spec
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from uhiscale.errors import UhiscaleError
 from uhiscale.learn.networks import PATCH
 
-NetworkKind = Literal["ann", "paper-cnn", "cnn"]
 ACTIVATIONS = ("relu", "sigmoid", "softmax", "softplus", "softsign", "tanh", "selu", "elu")
 _DROPOUT = 0.25
 _REDIRECTING = threading.Lock()

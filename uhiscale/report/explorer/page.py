@@ -1,7 +1,6 @@
 """Gathering what the explorer shows, and writing it with its scripts."""
 
 import base64
-import io
 import math
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,8 @@ import numpy as np
 from uhiscale.atomic import write_text
 from uhiscale.raster.grid import WGS84, to_cells
 from uhiscale.raster.layer import Category
-from uhiscale.report.maps import palette
+from uhiscale.raster.legends import categories, codes_of
+from uhiscale.report.maps import TRANSPARENT, palette, palette_png
 from uhiscale.transect.cover import grid_around
 from uhiscale.transect.sampling import ground_to_cells
 from uhiscale.transect.survey import Survey
@@ -20,7 +20,6 @@ from uhiscale.transect.survey import Survey
 MOST_POINTS = 100_000
 _PICTURE_SIDE = 1800
 _WHOLE_SHARE = 10_000
-_CLEAR = 255
 
 
 def write_explorer(survey: Survey, path: Path, title: str = "Transect explorer") -> None:
@@ -122,9 +121,9 @@ def _map(survey: Survey, shown: np.ndarray) -> dict[str, Any] | None:
 def _classes(survey: Survey, picture: np.ndarray) -> list[Category]:
     """Those in the picture or in any source area, by code, each with a colour."""
     found = [np.unique(picture[~np.isnan(picture)]), *(own.sample.codes for own in survey.covers)]
-    known = {own.code: own for own in survey.covers[0].band.legend}
+
     codes = np.unique(np.concatenate(found)).astype(int).tolist()
-    classes = [known.get(code, Category(code, str(code))) for code in codes]
+    classes = categories(survey.covers[0].band.legend, codes)
     spare = [] if all(own.colour for own in classes) else palette("tab20", 20)
     # Its colours come in pairs of dark and light.
     spare = spare[::2] + spare[1::2]
@@ -132,14 +131,6 @@ def _classes(survey: Survey, picture: np.ndarray) -> list[Category]:
 
 
 def _png(picture: np.ndarray, classes: list[Category]) -> str:
-    from PIL import Image
-
-    places = np.searchsorted([own.code for own in classes[:_CLEAR]], picture)
-    image, png = (
-        Image.fromarray(np.where(np.isnan(picture), _CLEAR, places).astype(np.uint8)),
-        io.BytesIO(),
-    )
-    colours = bytes.fromhex("".join(str(own.colour)[1:] for own in classes[:_CLEAR]))
-    image.putpalette(colours.ljust(768, b"\0"))
-    image.save(png, "PNG", transparency=_CLEAR, compress_level=3)
-    return base64.b64encode(png.getvalue()).decode()
+    shown = classes[:TRANSPARENT]
+    places = np.where(np.isnan(picture), TRANSPARENT, np.searchsorted(codes_of(shown), picture))
+    return palette_png(places, [str(own.colour) for own in shown])

@@ -7,10 +7,10 @@ import numpy as np
 from uhiscale.heat.brief import Brief
 from uhiscale.heat.comparison import KINDS, Comparison
 from uhiscale.heat.fitting import Fit
-from uhiscale.heat.model import Summed
 from uhiscale.heat.outcomes import NOTICEABLE_K, Graded, change_table
 from uhiscale.heat.sampling import Observations
 from uhiscale.raster.align import align
+from uhiscale.raster.cellwise import Summed
 from uhiscale.raster.layer import Band, Layer, Stack
 from uhiscale.raster.zonal import zonal_statistics
 from uhiscale.report.charts import Chart, Series

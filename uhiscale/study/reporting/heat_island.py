@@ -18,6 +18,7 @@ from uhiscale.thermal import rural as countryside
 from uhiscale.thermal.distribution import distributions
 from uhiscale.thermal.districts import class_table, district_table
 from uhiscale.thermal.levels import HOT_LEVEL, LEVELS, Levels, Scale, date_of
+from uhiscale.wording import listed
 
 FILES = (
     *(f"{name}.tif" for name in ("normalised", "deviation", "intensity", "reference")),
@@ -119,7 +120,7 @@ class Island:
         if poor := list(dict.fromkeys(str(zone) for zone, share in seen if share < _POORLY_SEEN)):
             results.findings.warnings.append(
                 f"Districts with a temperature in under {_POORLY_SEEN:.0%} of their area: "
-                f"{', '.join(poor[:10])}{', ...' * (len(poor) > 10)}."
+                f"{listed(poor, 10)}."
             )
 
     def _tell_districts(self, table: Table, hot: str, results: Results) -> None:

@@ -1,12 +1,12 @@
 """The tables and sentences of segments and of land cover."""
 
-import math
-
 from uhiscale.landcover.assessment import Assessment
 from uhiscale.landcover.segmentation import Segmentation
 from uhiscale.raster.classes import count_classes
-from uhiscale.raster.grid import cell_size
+from uhiscale.raster.grid import cell_km2
 from uhiscale.raster.layer import Layer
+from uhiscale.raster.legends import called, codes_of
+from uhiscale.study.reporting.areas import write_class_areas
 from uhiscale.study.results import Results
 from uhiscale.tables import Table
 
@@ -19,23 +19,15 @@ def describe_segments(made: Segmentation) -> str:
 
 
 def write_areas(cover: Layer, results: Results) -> None:
-    counts, cell_km2 = count_classes(cover), math.prod(cell_size(cover.grid)) / 1e6
-    cells = [counts.get(own.code, 0) for own in cover.bands[0].legend]
-    columns: Table = {
-        "class": [own.code for own in cover.bands[0].legend],
-        "name": [own.name for own in cover.bands[0].legend],
-        "cells": cells,
-        "area_km2": [count * cell_km2 for count in cells],
-        "share_percent": [100 * count / max(sum(cells), 1) for count in cells],
-    }
-    colours = [own.colour for own in cover.bands[0].legend]
-    results.table("areas", "Area by class", columns, style="bars", colours=colours)
-    largest = sorted(zip(columns["share_percent"], columns["name"], strict=True), reverse=True)
-    shares = ", ".join(
-        f"{share:.0f}% is {'class ' * name.isdigit()}{name}" for share, name in largest[:5] if share
-    )
+    counts, legend = count_classes(cover), cover.bands[0].legend
+    cells = [counts.get(own.code, 0) for own in legend]
+    classes: Table = {"class": codes_of(legend), "name": [own.name for own in legend]}
+    write_class_areas(classes, cells, cover, results)
+    largest = sorted(zip(cells, map(called, legend), strict=True), reverse=True)[:5]
+    shares = ", ".join(f"{count / sum(cells):.0%} is {name}" for count, name in largest if count)
+    km2 = sum(cells) * cell_km2(cover.grid)
     results.findings.summary.append(
-        f"Of the {sum(cells) * cell_km2:,.1f} km² mapped, {shares or 'none has a class'}."
+        f"Of the {km2:,.1f} km² mapped, {shares or 'none has a class'}."
     )
 
 

@@ -12,6 +12,7 @@ from uhiscale.landscape.maps import Outputs
 from uhiscale.landscape.reach import Columns
 from uhiscale.landscape.zones import Measured, measure_zones
 from uhiscale.raster.layer import VALUE_BUDGET, Band, Layer, Mosaic
+from uhiscale.raster.legends import categories
 from uhiscale.raster.reclassify import Reclassified, Rules
 from uhiscale.raster.windows import CHUNK, Window
 from uhiscale.report.findings import TableFigure
@@ -78,10 +79,8 @@ def write_tables(
             kept = [key for key in table if key not in METRICS] + _ranked(own)[:_MOST_SHOWN_COLUMNS]
             shown = {key: table[key] for key in kept}
             if "class" in shown:
-                legend = {category.code: category.name for category in cover.bands[0].legend}
-                shown["class"] = np.array(
-                    [legend.get(code, str(code)) for code in table["class"].tolist()]
-                )
+                classes = categories(cover.bands[0].legend, table["class"].tolist())
+                shown["class"] = np.array([category.name for category in classes])
         note = "The file has every metric." * (
             len(own) > _MOST_SHOWN_COLUMNS and "metric" not in shown
         )

@@ -1,6 +1,5 @@
 """An LCZ map as a step's result: its files, its areas and the products made from it."""
 
-import math
 from collections.abc import Sequence
 
 from uhiscale.errors import UhiscaleError
@@ -12,9 +11,10 @@ from uhiscale.raster.align import align
 from uhiscale.raster.classes import count_classes
 from uhiscale.raster.files import RasterFile
 from uhiscale.raster.geotiff import write_geotiff
-from uhiscale.raster.grid import cell_size, grid_for
+from uhiscale.raster.grid import cell_km2, grid_for
 from uhiscale.raster.layer import Layer, Stack
 from uhiscale.raster.tasks import side_by_side
+from uhiscale.study.reporting.areas import write_class_areas
 from uhiscale.study.results import Results
 
 _PRODUCTS = ("filtered.tif", "100m.tif", "w2w.tif", "overlay.kmz")
@@ -54,21 +54,15 @@ def _write_products(classes: Layer, results: Results) -> None:
 
 
 def _report_areas(classes: Layer, results: Results) -> None:
-    counts, cell_km2 = count_classes(classes), math.prod(cell_size(classes.grid)) / 1e6
+    counts = count_classes(classes)
     total = sum(counts.values())
     if not total:
         raise UhiscaleError("No cell has a class: the inputs are clouded or blank in this area.")
-    columns = {
-        **class_columns(list(counts)),
-        "cells": list(counts.values()),
-        "area_km2": [count * cell_km2 for count in counts.values()],
-        "share_percent": [100 * count / total for count in counts.values()],
-    }
-    results.table("areas", "Area by class", columns, style="bars", colours=colours(list(counts)))
+    write_class_areas(class_columns(list(counts)), list(counts.values()), classes, results)
     built = sum(count for code, count in counts.items() if code in BUILT)
-    largest = max(counts, key=counts.__getitem__)
+    largest, km2 = max(counts, key=counts.__getitem__), total * cell_km2(classes.grid)
     results.findings.summary.append(
-        f"Built zones cover {built / total:.0%} of the {total * cell_km2:,.1f} km² mapped, and the "
+        f"Built zones cover {built / total:.0%} of the {km2:,.1f} km² mapped, and the "
         f"largest zone is {LEGEND[largest - 1].name}, with {counts[largest] / total:.0%}."
     )
     if (share := total / classes.extent.cells) < _NEARLY_ALL:

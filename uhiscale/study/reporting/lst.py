@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from uhiscale.errors import UhiscaleError
+from uhiscale.raster.grid import cell_km2
 from uhiscale.raster.layer import Layer, Stack
 from uhiscale.raster.tasks import side_by_side
 from uhiscale.raster.zonal import zonal_statistics
@@ -13,7 +14,6 @@ from uhiscale.study.results import Results
 from uhiscale.thermal import composites as merging
 from uhiscale.thermal import views as viewing
 from uhiscale.thermal.distribution import Distribution, distributions
-from uhiscale.thermal.levels import cell_km2
 from uhiscale.thermal.periods import Period
 from uhiscale.thermal.views import View
 
@@ -82,7 +82,7 @@ def _describe(
     counts = as_steps(merging.series_of(stored, merging.COUNT), most)
     maps, titles = {"count": counts}, [titled("Clear views", counts)]
     if compared:
-        maps["difference"] = merging.Difference(main, *compared)
+        maps["difference"] = merging.difference(main, *compared)
         titles.append(f"Difference, {maps['difference'].bands[0].name}")
     if has_trend:
         maps["trend"] = merging.Trend(main, [period.year for period in periods])
@@ -101,7 +101,7 @@ def _describe_periods(
     columns = {
         "period": [period.name for period in periods],
         "days": [len(period.members) for period in periods],
-        "area_km2": [own.total * cell_km2(main) for own in spread],
+        "area_km2": [own.total * cell_km2(main.grid) for own in spread],
         "mean": np.round(means, 3).tolist(),
         "std": np.round(deviations, 3).tolist(),
         "p1": list(lows),

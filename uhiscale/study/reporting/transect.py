@@ -7,7 +7,8 @@ import numpy as np
 import shapely
 
 from uhiscale.raster.grid import WGS84
-from uhiscale.raster.layer import Layer
+from uhiscale.raster.layer import Category, Layer
+from uhiscale.raster.legends import called
 from uhiscale.raster.tasks import side_by_side
 from uhiscale.report.charts import Chart, Series
 from uhiscale.report.explorer.page import write_explorer
@@ -97,7 +98,8 @@ def _sentences(survey: Survey, by_class: list[Row]) -> Iterator[str]:
         rows = [row for row in _of(by_class, COVER, name) if row["points"] >= _FEWEST_TO_NAME]
         if len(rows := sorted(rows, key=lambda row: row["mean"])) > 1:
             high, low = (
-                f"{_named(own['class'])} ({own['mean']:.1f} {unit}".strip() + ")"
+                f"{called(Category(own['code'], own['class']))} ({own['mean']:.1f} {unit}".strip()
+                + ")"
                 for own in (rows[-1], rows[0])
             )
             corrected = " once the change with time is removed" * (
@@ -107,7 +109,7 @@ def _sentences(survey: Survey, by_class: list[Row]) -> Iterator[str]:
     cover = survey.covers[0]
     shares = np.nansum(cover.sample.values * cover.sample.known[:, np.newaxis], axis=0)
     yield (
-        f"The commonest cover along the route is {_named(cover.classes[shares.argmax()].name)}, "
+        f"The commonest cover along the route is {called(cover.classes[shares.argmax()])}, "
         f"at {shares.max() / shares.sum():.0%} of the mapped ground in the source areas."
     )
     if segments := survey.segments:
@@ -116,10 +118,6 @@ def _sentences(survey: Survey, by_class: list[Row]) -> Iterator[str]:
             f"of {segments.shape[0]} × {segments.shape[1]} nodes, with a quantisation error of "
             f"{segments.quantisation_error:.2g}."
         )
-
-
-def _named(name: str) -> str:
-    return f"class {name}" if name.isdigit() else name
 
 
 def _of(by_class: list[Row], layer: str, variable: str) -> list[Row]:

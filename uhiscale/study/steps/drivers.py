@@ -9,7 +9,7 @@ from uhiscale.config.settings import InputPath
 from uhiscale.errors import UhiscaleError
 from uhiscale.raster.align import align
 from uhiscale.raster.distance import Distance
-from uhiscale.raster.layer import Band, Layer, Stack
+from uhiscale.raster.layer import Band, Layer, as_quantities
 from uhiscale.raster.terrain import Measure, Terrain
 from uhiscale.report.findings import Findings
 from uhiscale.sources.attributes import FOOT
@@ -83,10 +83,7 @@ class TerrainStep(LayerStep):
 
     def plan_layer(self, context: Context) -> Plan:
         # A few whole metres can pass for classes.
-        source = context.layer(self.elevation)
-        elevation = align(
-            Stack([source], [b.quantity(b.units) for b in source.bands]), context.grid
-        )
+        elevation = align(as_quantities(context.layer(self.elevation)), context.grid)
         layer = Terrain(elevation, self.measures, FOOT if self.feet else 1)
         summary = f"The {', '.join(self.measures)} of {self.elevation}."
         return Plan(layer, findings=Findings(summary=[summary]))

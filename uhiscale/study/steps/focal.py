@@ -7,7 +7,7 @@ from uhiscale.config.settings import Length
 from uhiscale.raster.align import Fractions, align
 from uhiscale.raster.classes import with_legend
 from uhiscale.raster.focal import Focal, Neighbourhood, Shape, Statistic, radius_in_cells
-from uhiscale.raster.layer import Layer, Stack
+from uhiscale.raster.layer import Layer, Stack, as_quantities
 from uhiscale.report.findings import Findings
 from uhiscale.study.step import Context, LayerStep, Plan
 
@@ -49,8 +49,7 @@ class FocalStep(LayerStep):
             bands = Neighbourhood(grid, source.bands, names, self.size).bands
             return Stack([self._focal(Stack(shares), ["mean"])], bands)
         if names != ["majority"] and any(band.holds_classes for band in source.bands):
-            source = Stack([source], [band.quantity(band.units) for band in source.bands])
-            source = align(source, grid, "average")
+            source = align(as_quantities(source), grid, "average")
         return self._focal(align(source, grid), names)
 
     def _focal(self, source: Layer, names: Sequence[str]) -> Layer:

@@ -10,6 +10,7 @@ from uhiscale.raster.align import align
 from uhiscale.raster.classes import with_legend
 from uhiscale.raster.grid import overlap_of
 from uhiscale.raster.layer import Layer
+from uhiscale.raster.legends import codes_of
 from uhiscale.report.findings import Findings
 from uhiscale.sources.landsat.stack import SceneStack
 from uhiscale.sources.temperature import Units, in_celsius
@@ -22,6 +23,7 @@ from uhiscale.thermal.composites import first_series
 from uhiscale.thermal.districts import Per, people_on
 from uhiscale.thermal.levels import Scheme
 from uhiscale.thermal.surfaces import countryside_codes
+from uhiscale.wording import listed
 
 # A number, or the letter of an LCZ.
 Code = Annotated[
@@ -155,9 +157,7 @@ class HeatIsland(ReadsFiles, Step):
         if (self.rural or self.urban or self.water) and (
             layer.bands[0].legend or context.is_readable(self.cover)
         ):
-            self._check_classes(
-                [own.code for own in with_legend(layer, context.grid).bands[0].legend]
-            )
+            self._check_classes(codes_of(with_legend(layer, context.grid).bands[0].legend))
         return layer
 
     def _check_classes(self, found: Sequence[int]) -> None:
@@ -165,6 +165,6 @@ class HeatIsland(ReadsFiles, Step):
             if (codes := getattr(self, setting)) and not set(codes) & set(found):
                 raise UhiscaleError(
                     f"`{setting}` is {', '.join(map(str, codes))}, and {self.cover} has only the "
-                    f"classes {', '.join(map(str, found[:40]))} here. Correct it or leave it out. "
+                    f"classes {listed(found, 40)} here. Correct it or leave it out. "
                     "Read an LCZ map from elsewhere with an `lcz-map` step (--cover-product lcz)."
                 )

@@ -1,6 +1,5 @@
 """The steps that forecast land cover, and that validate any forecast."""
 
-import math
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -19,7 +18,7 @@ from uhiscale.landchange.outlook import Outlook, checked_legend, look_ahead, spl
 from uhiscale.landchange.protection import Mask, Protected, masks_of
 from uhiscale.landchange.validation import OUTCOMES, USUAL_YEARS, Outcomes, validate
 from uhiscale.raster.focal import radius_in_cells
-from uhiscale.raster.grid import cell_size
+from uhiscale.raster.grid import cell_m2
 from uhiscale.raster.layer import Layer, Stack
 from uhiscale.raster.legends import Legend, cover_band, place_of
 from uhiscale.raster.shelf import Shelf
@@ -183,12 +182,14 @@ class LandChange(Modelling, Step):
                     )
 
     def _wanted(self, context: Context) -> Wanted | None:
-        cell_m2 = math.prod(cell_size(context.grid))
+
         if self.demand and self.areas:
             raise UhiscaleError("Give only one of `demand` and `areas`.")
         if self.demand:
-            return read_demand(self.demand, self.demand_units, cell_m2)
-        return in_cells(self.areas, self.demand_units, cell_m2) if self.areas else None
+            return read_demand(self.demand, self.demand_units, cell_m2(context.grid))
+        return (
+            in_cells(self.areas, self.demand_units, cell_m2(context.grid)) if self.areas else None
+        )
 
     def _masks(self, context: Context) -> tuple[list[Mask], list[Path]]:
         if not self.protected:

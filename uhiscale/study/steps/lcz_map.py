@@ -1,4 +1,3 @@
-import math
 from collections.abc import Sequence
 from functools import cached_property, partial
 
@@ -14,7 +13,7 @@ from uhiscale.lcz.exchange import Recoded
 from uhiscale.lcz.legend import LEGEND
 from uhiscale.lcz.scores import accuracies
 from uhiscale.raster.align import align
-from uhiscale.raster.grid import cell_size
+from uhiscale.raster.grid import cell_km2
 from uhiscale.raster.layer import Layer
 from uhiscale.sources.rasters import RasterSource, open_source
 from uhiscale.study.reporting.lcz_factsheet import MEASURES
@@ -78,26 +77,26 @@ class LczCompare(Step):
         )
 
     def _work(self, names: list[str], first: Layer, second: Layer, results: Results) -> None:
-        confusion, cell_km2 = cross_tabulate(first, second), math.prod(cell_size(first.grid)) / 1e6
+        confusion, km2 = cross_tabulate(first, second), cell_km2(first.grid)
         results.maps(
             {"": results.store(Similarity(first, second))}, ["How alike the two classes are"]
         )
         scores = accuracies(confusion) | {"kappa": confusion.kappa}
         results.findings.summary.append(
             f"{names[0]} and {names[1]} give the same class to {scores['OA']:.0%} of the "
-            f"{confusion.cells.sum() * cell_km2:,.1f} km² that both map."
+            f"{confusion.cells.sum() * km2:,.1f} km² that both map."
         )
         if (differing := np.triu(confusion.cells + confusion.cells.T, 1)).any():
             pair = confusion.classes[list(np.unravel_index(differing.argmax(), differing.shape))]
             results.findings.summary.append(
                 f"They differ most between {' and '.join(LEGEND[code - 1].name for code in pair)}, "
-                f"on {differing.max() * cell_km2:,.1f} km²."
+                f"on {differing.max() * km2:,.1f} km²."
             )
         table = {"score": list(scores), "value": list(scores.values())}
         results.table("agreement", "Agreement", table, note=MEASURES.replace("are right", "agree"))
         codes = confusion.classes.tolist()
         areas = {
-            f"{name}_km2": (confusion.cells.sum(axis=axis) * cell_km2).tolist()
+            f"{name}_km2": (confusion.cells.sum(axis=axis) * km2).tolist()
             for name, axis in zip(names, (1, 0), strict=True)
         }
         by_class = {**class_columns(codes), **areas, "f1": confusion.f1.tolist()}

@@ -18,6 +18,7 @@ from uhiscale.raster.cover import as_cover, likely_fill
 from uhiscale.raster.focal import Shape
 from uhiscale.raster.grid import describe, overlap_of
 from uhiscale.raster.layer import Layer
+from uhiscale.raster.legends import codes_of
 from uhiscale.report.findings import Findings
 from uhiscale.sources.zones import Zones, open_zones
 from uhiscale.study.reporting import landscape as reporting
@@ -136,7 +137,7 @@ class Metrics(ReadsFiles, Step):
             names = [name for name in _WINDOW_METRICS if set(METRICS[name].levels) & set(levels)]
 
         def classes() -> Sequence[int]:
-            known = [category.code for category in cover.bands[0].legend]
+            known = codes_of(cover.bands[0].legend)
             if not (self.classes or is_ready or known):
                 raise UhiscaleError(
                     f"The classes of {self.cover!r} are not known yet. List `classes`."
