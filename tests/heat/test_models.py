@@ -283,3 +283,23 @@ def test_layers_are_set_by_name_in_every_part_of_a_district(tmp_path):
     after = Predictors(()).features(ground, [edit.on(ground.grid, None)[0]]).read()[:, 0]
     assert Predictors(()).drivers(ground)[3].name == "park of use"
     assert after.tolist() == [[1, 0, 0], [0, 1, 1], [0, 5.5, 0], [1, 0, 1], [0, 1, 0]]
+
+
+@pytest.mark.parametrize("kind", ["mc-rfr", "random-forest", "trend-forest", "linear"])
+@pytest.mark.parametrize("edge", ["outline", "map"])
+def test_coarse_cells_that_are_barely_observed_hardly_train(codes, kind, edge):
+    """Beyond eight by eight whole cells lies a hot rim, one tenth of a cell wide."""
+    values = celsius_of(codes)
+    values[80:], values[:, 80:] = 45, 45
+    values[81:], values[:, 81:] = np.nan, np.nan
+    side = SIDE if edge == "outline" else 81
+    truth = values[:80, :80].reshape(8, 10, 8, 10).mean(axis=(1, 3))
+    made = uhiscale.heat_model(
+        array(values[:side, :side]).assign_attrs(units="°C"),
+        as_cover(codes),
+        grid="300m",
+        metrics="PLAND",
+        model=kind,
+        trees=40,
+    )
+    assert abs((made.maps.predicted.values[:8, :8] - truth).mean()) < 0.6

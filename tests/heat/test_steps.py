@@ -127,3 +127,16 @@ def test_muenster_by_command(data, tmp_path):
     assert 0.9 < pd.read_csv(tmp_path / "heat-model/scores.csv").rmse[0] < 1.2
     assert np.isfinite(read(tmp_path / "heat-model.tif")).mean() > 0.999
     assert np.nanmax(np.abs(read(tmp_path / "scenario.tif"))) == 0
+
+
+def test_a_coarse_map_is_blank_beyond_the_outline(town, tmp_path, client):
+    steps = steps_of("city", town)
+    steps = {name: steps[name] for name in ("scenes", "cover_2019", "lst", "model")}
+    steps["model"] |= {"model": "linear", "grid": "600m", "metrics": "PLAND"}
+    cover = uhiscale.open_raster(town / "cover_2019.tif")
+    disc = shapely.Point(cover.x[104], cover.y[104]).buffer(3000)
+    outline = vector(tmp_path / "disc.gpkg", [disc], crs=cover.odc.crs.to_wkt())
+    output = uhiscale.run(study(tmp_path, steps, grid={"outline": str(outline)}), client=client)
+    predicted = read(output / "model.tif").squeeze()
+    assert np.isnan(predicted[[0, 0, -1, -1], [0, -1, 0, -1]]).all()
+    assert np.isfinite(predicted[1:-2, 5]).all()

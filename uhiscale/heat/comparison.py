@@ -76,17 +76,12 @@ def _repeat(job: tuple[Observations, str, int], seed: int) -> _Repeat:
         held = seen.blocks.folds(4, seed) == 0
         training = seen.training_for(held)
     # Each forest draws from the training cells alone.
-    fitted = (
-        Regressor(kind, trees).fit(values[:, training], seen.celsius[training], seed)
-        for kind in KINDS
-    )
+    fitted = (seen.fit(Regressor(kind, trees), seed, cells=training) for kind in KINDS)
     return _Repeat(training, held, np.array([own.predict_all(values) for own in fitted]))
 
 
 def _out_of_bag(job: tuple[Observations, Sequence[Driver], int, int], kind: str) -> np.ndarray:
     seen, drivers, trees, seed = job
-    regressor, arguments = Regressor(kind, trees), (seen.samples.values, seen.celsius, seed)
-    unseen = regressor.out_of_bag(
-        regressor.fit(*arguments), *arguments, [own.features for own in drivers]
-    )
+    regressor, groups = Regressor(kind, trees), [own.features for own in drivers]
+    unseen = seen.out_of_bag(regressor, seen.fit(regressor, seed), seed, groups)
     return unseen.shuffled if unseen else np.empty(0)

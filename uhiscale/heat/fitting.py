@@ -105,16 +105,14 @@ def fit_heat(
 
 
 def _fit_all(job: Job) -> tuple[Regression, OutOfBag | None, list[Row]]:
-    regression = job.regressor.fit(job.seen.samples.values, job.seen.celsius, job.seed, job.layout)
+    regression = job.seen.fit(job.regressor, job.seed, job.layout)
     [(unseen, dependence)] = map_tasks("", _inspect, job, [regression])
     return regression, unseen, dependence
 
 
 def _inspect(job: Job, regression: Regression) -> tuple[OutOfBag | None, list[Row]]:
     samples, groups = job.seen.samples, [own.features for own in job.drivers]
-    unseen = job.regressor.out_of_bag(
-        regression, samples.values, job.seen.celsius, job.seed, groups, job.layout
-    )
+    unseen = job.seen.out_of_bag(job.regressor, regression, job.seed, groups, job.layout)
     chances = samples.weights / samples.weights.sum()
     typical = samples.values[
         :, np.random.default_rng(job.seed).choice(len(chances), _DEPENDENCE_SAMPLES, p=chances)
@@ -170,25 +168,20 @@ def _importance(
 
 def _test(job: Job, split: tuple[np.ndarray, np.ndarray]) -> _Tested:
     (training, held), samples, celsius = split, job.seen.samples, job.seen.celsius
-    taught, values, weights = (
-        samples.values[:, training],
-        samples.values[:, held],
-        samples.weights[held],
-    )
+    values, weights = samples.values[:, held], samples.weights[held]
     model, line = (
-        own.fit(taught, celsius[training], job.seed, job.layout.where(training))
+        job.seen.fit(own, job.seed, job.layout, training)
         for own in (job.regressor, Regressor("linear", 0))
     )
-    every = np.ones(held.sum(), bool)
 
     def skill(own: np.ndarray) -> float:
-        return -float(np.average((model.predict(own, every) - celsius[held]) ** 2, weights=weights))
+        return -float(np.average((model.predict_all(own) - celsius[held]) ** 2, weights=weights))
 
     shuffled = permutation_importance(
         skill, values, [own.features for own in job.drivers], job.seed
     )
-    mean = np.full(len(every), np.average(celsius[training], weights=samples.weights[training]))
-    return _Tested(model.predict(values, every), line.predict(values, every), mean, shuffled[:, 0])
+    mean = np.full(len(weights), np.average(celsius[training], weights=samples.weights[training]))
+    return _Tested(model.predict_all(values), line.predict_all(values), mean, shuffled[:, 0])
 
 
 def _paper_split(job: Job) -> tuple[np.ndarray, np.ndarray]:

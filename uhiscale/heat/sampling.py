@@ -1,18 +1,23 @@
 """The cells that a heat model learns from."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from odc.geo.geobox import GeoBox
 
 from uhiscale.errors import UhiscaleError
 from uhiscale.learn.blocks import Blocks, spatial_blocks
 from uhiscale.learn.model import has_data
+from uhiscale.learn.regression import OutOfBag, Regression, Regressor
 from uhiscale.learn.samples import MOST_SAMPLED_VALUES, Samples
 from uhiscale.learn.scores import errors, weighted_quantiles
 from uhiscale.learn.splits import clear_of
 from uhiscale.learn.strata import sample_strata
+from uhiscale.learn.trend import Layout
 from uhiscale.raster.align import align
+from uhiscale.raster.cellwise import Among, Constant
 from uhiscale.raster.grid import cell_size
 from uhiscale.raster.layer import Band, Derived, Layer, Stack
 from uhiscale.raster.windows import Window
@@ -25,6 +30,9 @@ _TAIL = 0.05
 class Observations:
     samples: Samples
     celsius: np.ndarray
+    # The share of each sample's cell that was observed, by which it trains. On a coarse grid,
+    # the temperature of a sliver says little about the pattern of the whole cell.
+    coverage: np.ndarray
     blocks: Blocks
     # Training cells lie more than so many rows or columns from any test cell.
     gap: tuple[float, float]
@@ -40,6 +48,33 @@ class Observations:
         self, predicted: np.ndarray, cells: np.ndarray | slice = slice(None)
     ) -> dict[str, float]:
         return errors(self.celsius[cells], predicted, self.samples.weights[cells], self.tails)
+
+    def fit(
+        self,
+        regressor: Regressor,
+        seed: int,
+        layout: Layout | None = None,
+        cells: np.ndarray | slice = slice(None),
+    ) -> Regression:
+        """To all the samples, or to some `cells` of them."""
+        values, celsius = self.samples.values[:, cells], self.celsius[cells]
+        return regressor.fit(
+            values, celsius, seed, layout and layout.where(cells), self.coverage[cells]
+        )
+
+    def out_of_bag(
+        self,
+        regressor: Regressor,
+        fitted: Regression,
+        seed: int,
+        groups: Sequence[Sequence[int]],
+        layout: Layout | None = None,
+    ) -> OutOfBag | None:
+        """For what `fit` gave on all the samples."""
+        values = self.samples.values
+        return regressor.out_of_bag(
+            fitted, values, self.celsius, seed, groups, layout, self.coverage
+        )
 
 
 def observe(
@@ -59,17 +94,19 @@ def observe(
     They are drawn where the `needed` layers have values, however small a part of the map that is.
     """
     grid, cells = features.grid, min(cells, MOST_SAMPLED_VALUES // len(features.bands))
+    coverage = _coverage([temperature, *needed], grid)
     temperature = align(temperature, grid)
     if features.extent.cells <= cells:
         strata = None
     count = len(strata.bands[0].legend) if strata else 1
     others = (align(own, grid) for own in needed if own is not strata)
     drawable = _Strata(strata and align(strata, grid), [temperature, *others])
-    [drawn] = sample_strata(Stack([temperature, features]), drawable, max(cells // count, 1), seed)
-    drawn = drawn.where(has_data(drawn.values[1:], essential))
-    celsius, samples = (
-        drawn.values[0].astype(float),
-        drawn._replace(values=np.ascontiguousarray(drawn.values[1:])),
+    stack = Stack([temperature, coverage, features])
+    [drawn] = sample_strata(stack, drawable, max(cells // count, 1), seed)
+    drawn = drawn.where(has_data(drawn.values[2:], essential) & (drawn.values[1] > 0))
+    celsius, covered = drawn.values[:2].astype(float)
+    samples = drawn._replace(
+        values=np.ascontiguousarray(drawn.values[2:]), weights=drawn.weights * covered
     )
     if len(celsius) < FEWEST_CELLS:
         raise UhiscaleError(
@@ -87,9 +124,19 @@ def observe(
             f"Blocks of {blocks.side_m:g} m cut the map in fewer than five. Use a smaller `block`."
         )
     low, high = weighted_quantiles(celsius, [_TAIL, 1 - _TAIL], samples.weights)
-    return Observations(
-        samples, celsius, blocks, (gap_m // sides[0], gap_m // sides[1]), (low, high)
-    )
+    gap = gap_m // sides[0], gap_m // sides[1]
+    return Observations(samples, celsius, covered, blocks, gap, (low, high))
+
+
+def _coverage(layers: Sequence[Layer], grid: GeoBox) -> Layer:
+    """The share of each cell in which all the layers have values, in the cells of the first."""
+    fine = layers[0].grid
+    if fine == grid:
+        return Constant(grid, 1)
+    known = _Strata(None, [align(own, fine) for own in layers])
+    # The last row and column of a coarse grid reach beyond the map.
+    padded = fine.pad(math.ceil(max(cell_size(grid)) / min(cell_size(fine))))
+    return align(Among(align(known, padded), None), grid, "average")
 
 
 class _Strata(Derived):

@@ -67,12 +67,21 @@ class Regressor:
     levels: int = LEVELS
 
     def fit(
-        self, values: np.ndarray, targets: np.ndarray, seed: int, layout: Layout | None = None
+        self,
+        values: np.ndarray,
+        targets: np.ndarray,
+        seed: int,
+        layout: Layout | None = None,
+        weights: np.ndarray | None = None,
     ) -> Regression:
-        """From float32 `values` (feature, sample). Only a `trend-forest` uses their `layout`."""
+        """From float32 `values` (feature, sample). Only a `trend-forest` uses their `layout`.
+
+        `weights` are from 0 to 1.
+        """
         base, terms = 0.0, np.empty((0, 2))
         if self.kind in ("trend-forest", "linear"):
-            base, terms = fit_trend(values, targets, layout if self.kind != "linear" else None)
+            own = layout if self.kind != "linear" else None
+            base, terms = fit_trend(values, targets, own, weights)
         trend = Regression(base, terms, None, len(values))
         if self.kind == "linear":
             return trend
@@ -86,6 +95,7 @@ class Regressor:
             trees=self.trees,
             least_split=self.least_split,
             acceptance=self._acceptance(targets),
+            weights=weights,
             seed=seed,
         )
         return Regression(base, terms, forest, len(values))
@@ -98,34 +108,29 @@ class Regressor:
         seed: int,
         groups: Sequence[Sequence[int]],
         layout: Layout | None = None,
+        weights: np.ndarray | None = None,
     ) -> OutOfBag | None:
         """For what `fit` gave on the same arguments. With a trend, importance is the forest's."""
         if fitted.forest is None:
             return None
-        trees, rows, trend = (
-            fitted.forest.trees,
-            np.ascontiguousarray(values.T),
-            fitted.trend(values),
-        )
+        trees, rows = fitted.forest.trees, np.ascontiguousarray(values.T)
+        trend, weights = fitted.trend(values), np.ones(len(targets)) if weights is None else weights
         swapped = np.array([np.isin(range(len(values)), own) for own in ((), *groups)])
         totals, counts = np.zeros((2, len(targets)))
-        falls, errors, rest = (
-            np.zeros(len(values)),
-            np.zeros(len(swapped)),
-            self._left_to_forest(targets - trend, layout),
-        )
+        falls, errors = np.zeros(len(values)), np.zeros(len(swapped))
+        rest = self._left_to_forest(targets - trend, layout)
         acceptance = self._acceptance(targets)
         for tree, own in enumerate(seeds_from(seed, self.trees)):
-            weights = bootstrap(np.ones(len(targets)), acceptance, own)
-            add_impurity_falls(trees, tree, rows, rest, weights, falls)
-            unseen = np.flatnonzero(weights == 0)
+            drawn = bootstrap(weights, acceptance, own)
+            add_impurity_falls(trees, tree, rows, rest, drawn, falls)
+            unseen = np.flatnonzero(drawn == 0)
             partners = np.random.default_rng(own).permutation(unseen)
             answers = predict_with_swaps(trees, tree, rows, unseen, partners, swapped)
-            errors += ((answers - rest[unseen]) ** 2).sum(axis=1)
+            errors += (weights[unseen] * (answers - rest[unseen]) ** 2).sum(axis=1)
             totals[unseen] += answers[0]
             counts[unseen] += 1
         with np.errstate(invalid="ignore"):
-            rises = (errors[1:] - errors[0]) / counts.sum()
+            rises = (errors[1:] - errors[0]) / (counts * weights).sum()
             return OutOfBag(trend + totals / counts, swapped[1:] @ falls / falls.sum(), rises)
 
     def _left_to_forest(self, errors: np.ndarray, layout: Layout | None) -> np.ndarray:

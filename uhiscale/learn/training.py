@@ -39,14 +39,16 @@ def grow_forest(
     least_split: int = 2,
     is_bagged: bool = False,
     acceptance: np.ndarray | None = None,
+    weights: np.ndarray | None = None,
     seed: int = 0,
     label: str = "train",
 ) -> Forest:
     """Fit trees to `values` (feature, cell). Every class gets the same weight.
 
-    A random forest is always bagged.
+    In regression, a sample counts by its `weights`. A random forest is always bagged.
     """
-    classes, weights, tried = None, np.ones(len(targets)), max(len(values) // 3, 1)
+    classes, tried = None, max(len(values) // 3, 1)
+    weights = np.ones(len(targets)) if weights is None else weights
     if classifies:
         classes, targets = np.unique(targets, return_inverse=True)
         weights, tried = class_copies(targets), math.isqrt(len(values))
@@ -77,14 +79,14 @@ def seeds_from(seed: int, count: int) -> list[int]:
 def bootstrap(copies: np.ndarray, acceptance: np.ndarray | None, seed: int) -> np.ndarray:
     """How often one tree draws each sample, as if each had so many copies.
 
-    With an `acceptance`, samples are instead proposed evenly and kept with that chance, until
-    there are as many as there are samples.
+    With an `acceptance`, samples are instead proposed evenly and kept with that chance times
+    their copies, until there are as many as there are samples.
     """
     random, count = np.random.default_rng(seed), len(copies)
     if acceptance is None:
         drawn = random.poisson(copies)
         return np.asarray(drawn if drawn.any() else copies, float)
-    accepted = np.empty(0, int)
+    accepted, acceptance = np.empty(0, int), acceptance * copies
     while len(accepted) < count:
         proposed = random.integers(
             count, size=math.ceil(1.1 * (count - len(accepted)) / acceptance.mean())

@@ -32,7 +32,7 @@ class Layout(NamedTuple):
         nested = (positions.astype(np.int64) // own for own in (side, _LARGE_IN_SMALL * side))
         return cls(np.array([rows << 32 | columns for rows, columns in nested]), features)
 
-    def where(self, chosen: np.ndarray) -> "Layout":
+    def where(self, chosen: np.ndarray | slice) -> "Layout":
         return self._replace(blocks=self.blocks[:, chosen])
 
     def local_part(self, errors: np.ndarray) -> np.ndarray:
@@ -60,11 +60,18 @@ class _Sharing(NamedTuple):
 
 
 def fit_trend(
-    values: np.ndarray, targets: np.ndarray, layout: Layout | None
+    values: np.ndarray,
+    targets: np.ndarray,
+    layout: Layout | None,
+    weights: np.ndarray | None = None,
 ) -> tuple[float, np.ndarray]:
     """A constant and terms for `add_trend`. With no layout, by ordinary least squares."""
     scaling, used = Scaling.fit(values), list(layout.features if layout else range(len(values)))
     rows = np.vstack([scaling(values)[used], targets - targets.mean()])
+    centres = np.zeros(len(rows))
+    if weights is not None and np.ptp(weights):
+        centres = np.average(rows, 1, weights)
+        rows = (rows - centres[:, np.newaxis]) * np.sqrt(weights / weights.mean())
     # This penalty only keeps shares that add up to 1 solvable.
     solved = _ridge(rows, np.full(len(used), 1e-9))
     if layout:
@@ -77,7 +84,8 @@ def fit_trend(
     slopes = np.zeros(len(values))
     # In float32, which hides how the machine's BLAS rounded.
     slopes[used] = solved.astype(np.float32)
-    return float(targets.mean()), np.column_stack([scaling.centre, slopes / scaling.spread])
+    base = targets.mean() + centres[-1] - (slopes[used] * centres[:-1]).sum()
+    return float(base), np.column_stack([scaling.centre, slopes / scaling.spread])
 
 
 def _ridge(rows: np.ndarray, penalties: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from uhiscale.heat.brief import Brief, periods_of
 from uhiscale.heat.model import PREDICTED, Predicted
 from uhiscale.learn.model_file import save_model
 from uhiscale.raster.align import align
+from uhiscale.raster.cellwise import Constant, Masked
 from uhiscale.raster.cover import as_cover
 from uhiscale.raster.grid import overlap_of
 from uhiscale.raster.layer import Layer
@@ -52,6 +53,7 @@ class HeatModelStep(ReadsFiles, Fitting, Step):
     """Temperature predicted from land cover, with its errors, intervals and drivers."""
 
     do = "heat-model"
+    algorithm_version = 2
     cites = ("Breiman (2001): random forests.", MEIHEKOU)
 
     temperature: str = Field(description="An `lst` step, or any other that holds temperature.")
@@ -111,6 +113,10 @@ class HeatModelStep(ReadsFiles, Fitting, Step):
         fit, seen = brief.fit()
         save_model(fit.fitted.as_one(), results.path("model.npz"))
         predicted: Layer = Predicted(brief.features, fit.fitted)
+        if self.grid:
+            # A coarse cell is mapped if any part of it is inside the outline.
+            inside = context.clipped(Constant(context.grid, 1))
+            predicted = Masked(predicted, align(inside, predicted.grid, "average"))
         stored = results.store(predicted if self.grid else context.clipped(predicted), "map")
         reporting.write_model(brief, fit, seen, stored, results)
 
