@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from unicodedata import normalize
 
 _MOST_LISTED = 30
 
@@ -20,9 +21,15 @@ def choose(word: str, options: Iterable[str], what: str) -> str:
         return by_key[_key(word)]
     nearest = difflib.get_close_matches(_key(word), by_key, n=1)
     hint = f" Did you mean {by_key[nearest[0]]!r}?" if nearest else ""
-    listed = ", ".join(known[:_MOST_LISTED]) + (", ..." if len(known) > _MOST_LISTED else "")
+    listed = listed_briefly(known)
     raise UhiscaleError(f"There is no {what} {word!r}.{hint} The choices are: {listed or 'none'}.")
 
 
+def listed_briefly(names: Iterable[str]) -> str:
+    known = list(names)
+    return ", ".join(known[:_MOST_LISTED]) + (", ..." if len(known) > _MOST_LISTED else "")
+
+
 def _key(word: str) -> str:
-    return word.strip().casefold().replace("_", "-").replace(" ", "-")
+    # Pasted text brings no-break spaces, and some keyboards give full-width letters.
+    return normalize("NFKC", word).strip().casefold().replace("_", "-").replace(" ", "-")

@@ -32,10 +32,11 @@ def test_memory_is_binary_as_in_slurm(tmp_path, text):
     assert site(tmp_path, f"Cores: 8\nMEMORY: {text}").memory == 32 << 30
 
 
-def test_defaults_and_an_account_that_looks_octal(tmp_path):
+def test_defaults_and_an_account_that_looks_like_a_number(tmp_path):
     assert site(tmp_path, LEAST).way == "node"
     assert site(tmp_path, f"{LEAST}jobs: 2").way == "elastic"
-    assert site(tmp_path, f"{LEAST}account: 0123").account == "0123"
+    for account in ("0123", "12_345", "2024.10"):
+        assert site(tmp_path, f"{LEAST}account: {account}").account == account
 
 
 @pytest.mark.parametrize(
@@ -73,7 +74,9 @@ def test_names_stay_text_and_threads_are_capped(tmp_path):
     name = "a b; $(touch run) `touch run` 'q\"\n#SBATCH --x"
     python = tmp_path / "my python"
     python.write_text(
-        '#!/bin/bash\n[ "$1" = -c ] || printf "%s|" "$NUMBA_NUM_THREADS" "$TMPDIR" "$4" "$A"'
+        '#!/bin/bash\n[ "$1" = -c ] || printf "%s|" '
+        '"$NUMBA_NUM_THREADS$OMP_NUM_THREADS$OPENBLAS_NUM_THREADS$MKL_NUM_THREADS" '
+        '"$TMPDIR" "$4" "$A"'
     )
     python.chmod(0o755)
     text = (
@@ -83,7 +86,7 @@ def test_names_stay_text_and_threads_are_capped(tmp_path):
     said = subprocess.check_output(
         ["bash", "-c", script], text=True, env={"JOB": "7"}, cwd=tmp_path
     )
-    assert said == f"1|{tmp_path}/7 `touch run`|{name}|1,2|"
+    assert said == f"1111|{tmp_path}/7 `touch run`|{name}|1,2|"
     assert not Path("run").exists()
 
 

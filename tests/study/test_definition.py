@@ -36,9 +36,10 @@ def define(tmp_path, text):
         CLEAN.replace("[6, 7, 8]", "6,7,8"),
         CLEAN.replace("2019-04-26", "26.04.2019"),
         CLEAN.replace("900", "0.9 km"),
+        CLEAN.replace("focal", "ｆｏｃａｌ"),
         CLEAN.replace("    mask", "    end:\n    mask"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_as_people_type_and_save_it(tmp_path, text):
     assert define(tmp_path, text).steps == define(tmp_path, CLEAN).steps
@@ -58,7 +59,13 @@ def test_as_people_type_and_save_it(tmp_path, text):
         ("  near:", "  scenes:", "line 8: 'scenes' is given twice"),
         ("  near:", "  ../near:", "must be letters"),
         ("    mask", "\tmask", "line 7: .*spaces, not tabs"),
-        ("2019-04-26", "2019-02-30", "date or number that cannot be"),
+        ("2019-04-26", "2019-02-30", "line 6: .*date or number that cannot be"),
+        ("2019-04-26", "!!timestamp x", "line 6: .*cannot be"),
+        ("do: landsat", "do:\xa0landsat", "Line 3 has a no-break space"),
+        ("steps:", "```yaml\nsteps:", "line 1: .*Remove the lines of ```"),
+        ("  near:", "---\n  near:", "line 8: .*Remove the ---"),
+        ("steps:", "title: a\fb\nsteps:", "control character 0x0c"),
+        ("steps:", "title: 2019-04-26\nsteps:", "line 1: title must be text.*Quote it"),
         ("steps:", "version: 2\nsteps:", "newer uhiscale"),
         ("steps:", "grid: {bounds: [9, 50, 8, 51]}\nsteps:", "line 1: .*west, south, east, north"),
         ("[cloud]", "!!python/object/apply:os.getcwd []", "line 7"),
@@ -77,8 +84,9 @@ def test_a_fault_is_named_with_its_line(tmp_path, old, new, message):
         "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(15)),
         "a: &a [*a]",
         "#" * 2_000_000,
+        "a: [" + "1," * 500_000,
     ],
-    ids=["deep", "aliases", "recursive", "large"],
+    ids=["deep", "aliases", "recursive", "large", "long"],
 )
 def test_input_past_the_limits_is_refused(tmp_path, text):
     with pytest.raises(uhiscale.UhiscaleError, match=r"deep|large"):

@@ -149,5 +149,5 @@ class Site(Settings):
 
 
 def read_site(path: Path) -> Site:
-    document = read_document(Path(os.path.abspath(path)))
+    document = read_document(Path(os.path.abspath(path)), numbers_as_text=True)
     return document.validate(Site, document.content)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,10 +24,25 @@ Place = tuple[object, ...]
 class _Loader(yaml.SafeLoader):
     """Keeps as text what YAML 1.1 would turn into other numbers: 12:00:00, or the account 0123."""
 
+    kept_as_text = r"0[\d_]+|\d+(:\d+)+"
+
     def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
-        if kind is yaml.ScalarNode and re.fullmatch(r"0[\d_]+|\d+(:\d+)+", value):
+        if kind is yaml.ScalarNode and re.fullmatch(self.kept_as_text, value):
             return self.DEFAULT_SCALAR_TAG
         return super().resolve(kind, value, implicit)
+
+    def construct_object(self, node: Any, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (AttributeError, LookupError, ValueError) as error:
+            problem = f"{node.value!r:.40} is a date or number that cannot be"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark) from error
+
+
+class _TextLoader(_Loader):
+    """Keeps every number as it was typed: the module 3.10 is not 3.1."""
+
+    kept_as_text = r"\d.*"
 
 
 @dataclass
@@ -61,6 +77,8 @@ class Document:
             else:
                 expected = error["msg"].replace("Input", "It", 1).split(" or instance of")[0]
                 message = f"{name} cannot be {error['input']!r:.80}. {expected}."
+                if error["type"] == "string_type" and isinstance(error["input"], bool | date):
+                    message = f"{name} must be text, but is read as {error['input']}. Quote it."
             raise self.error((*place, *inner), message) from failure
 
 
@@ -70,7 +88,7 @@ def validated(model: type[Model], keywords: Mapping[str, Any]) -> Model:
     return Document(Path(), {}).validate(model, tidy)
 
 
-def read_document(path: Path) -> Document:
+def read_document(path: Path, *, numbers_as_text: bool = False) -> Document:
     if not path.is_file():
         raise UhiscaleError(f"{path} {'is not a file' if path.exists() else 'does not exist'}.")
     if path.stat().st_size > LARGEST_FILE:
@@ -78,8 +96,8 @@ def read_document(path: Path) -> Document:
     document = Document(path, {}, {(): 1})
     try:
         text = path.read_bytes()
-        _check_nesting(text, path)
-        loader = _Loader(text)
+        _check_size(text, path)
+        loader = (_TextLoader if numbers_as_text else _Loader)(text)
         root = loader.get_single_node()
         if not isinstance(root, yaml.MappingNode):
             raise UhiscaleError(f"{path} must be YAML that holds `key: value` settings.")
@@ -87,13 +105,15 @@ def read_document(path: Path) -> Document:
         document.content = loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise UhiscaleError(f"{path}, line {line}: {error.problem}.{_hint(error)}") from error
-    except yaml.YAMLError as error:
+        hint = _hint(error, text)
+        raise UhiscaleError(f"{path}, line {line}: {error.problem}.{hint}") from error
+    except yaml.reader.ReaderError as error:
+        if error.encoding == "unicode":
+            raise UhiscaleError(
+                f"{path} holds the control character {error.character:#04x}. Remove it, or save "
+                "the file as plain text in UTF-8."
+            ) from error
         raise UhiscaleError(f"{path} is not text in UTF-8. Save it as UTF-8.") from error
-    except UhiscaleError:
-        raise
-    except ValueError as error:
-        raise UhiscaleError(f"{path} has a date or number that cannot be: {error}.") from error
     return document
 
 
@@ -101,7 +121,14 @@ def _key(part: object) -> str:
     return str(part).lower().replace("-", "_")
 
 
-def _hint(error: yaml.MarkedYAMLError) -> str:
+def _hint(error: yaml.MarkedYAMLError, text: bytes) -> str:
+    if "'`'" in str(error.problem):
+        return " Remove the lines of ``` around the settings."
+    if "another document" in str(error.problem):
+        return " Remove the ---, as a file holds one set of settings."
+    if pasted := re.search(rb"(?m)(^ *|[:-])\xc2\xa0", text):
+        line = text.count(b"\n", 0, pasted.end()) + 1
+        return f" Line {line} has a no-break space, as pasted text does. Type a plain one."
     if "'\\t'" in str(error.problem):
         return " Indent with spaces, not tabs."
     if "escape" in str(error.problem):
@@ -109,9 +136,11 @@ def _hint(error: yaml.MarkedYAMLError) -> str:
     return " A value with * or : in it needs quotes." if "alias" in str(error) else ""
 
 
-def _check_nesting(text: bytes, path: Path) -> None:
-    depth = 0
+def _check_size(text: bytes, path: Path) -> None:
+    depth = values = 0
     for event in yaml.parse(text, yaml.SafeLoader):
+        if (values := values + isinstance(event, yaml.NodeEvent)) > MOST_VALUES:
+            raise UhiscaleError(f"{path} is too large, with more than {MOST_VALUES:,} values.")
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
         if depth > DEEPEST_NESTING:
