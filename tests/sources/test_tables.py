@@ -45,6 +45,7 @@ def test_headings_may_be_numbers():
         ("day;n\n01/02/2019;1", "line 2: day is '01/02/2019', which may have the day or the month"),
         ("day;n\n13/02/2019;1\n02/13/2019;1", "line 3.*another order"),
         ("day;n\n2019-02-30;1", "not a date"),
+        ("day;n\n19185;1", "not a date"),
         ("day;n\n19-04-26;1", "the day, the year or the month first"),
         ("year;month;day;n\n2019;2;;1", "line 2: date is '2019-2-', which is not a date"),
         ("day;n\n2019-02-01;1,234", "thousands or decimals"),
@@ -73,12 +74,17 @@ def test_doubtful_tables_are_refused_with_the_cause(text, message):
     [
         "date,temp\n6/28/88,30\n7/4/88,31",
         "date,temp\n88-06-28,30\n88-07-04,31",
+        "date,temp\n32322,30\n32328.43,31",
+        "date;temp\n32322,9;30\n1988-07-04;31",
+        "time,temp\n19880628T101500,30\n19880704T101500Z,31",
+        "time,temp\n1988062810,30\n198807041015,31",
+        'date,temp\n"Tuesday, June 28, 1988",30\nMon 4 Jul 1988,31',
         "Year,Month,Day,temp\n1988,6,28,30\n1988,7,4,31",
         "day;month;year;hour;temp\n28;Jun;88;10;30\n4;Jul;88;10;31",
         "year month day hour minute temp\n1988 06 28 10 5 30\n1988 07 04 10 5 31",
     ],
 )
-def test_weather_may_have_short_years_or_dates_in_parts(text):
+def test_the_weathers_dates_however_they_are_written(text):
     found = weather_by_day(parse_table(text, "a.csv", DATE_COLUMNS))
     warmth = {day: own.air_temperature for day, own in found.items()}
     assert warmth == {date(1988, 6, 28): 30, date(1988, 7, 4): 31}

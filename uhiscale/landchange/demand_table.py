@@ -49,6 +49,8 @@ def demand_in(table: Table, unit: str, cell_m2: float) -> Wanted:
     if dates and classes and len(columns) > 1:
         found = ", ".join(own.name for own in columns)
         raise UhiscaleError(f"{table.source} needs one column of areas, but has: {found}.")
+    if classes and not all(classes.cells):
+        raise classes.fault(classes.cells.index(""), "but each row needs a class.")
     wanted: dict[int, dict[str, float]] = {}
     for column in columns:
         years = _years(dates) if dates else [_year_above(column)] * len(table)

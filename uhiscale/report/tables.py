@@ -24,8 +24,9 @@ def write_csv(parts: Iterable[Columns], path: Path) -> None:
         for part in parts:
             if not file.tell():
                 header = io.StringIO()
-                csv.writer(header, lineterminator="\n").writerow(map(_as_text, part))
-                file.write(header.getvalue().encode())
+                # With its own line ending, the writer also quotes a name that holds a bare CR.
+                csv.writer(header).writerow(map(_as_text, part))
+                file.write(header.getvalue().removesuffix("\r\n").encode() + b"\n")
             table = pa.table(
                 {name: pa.array(_tidy(own), from_pandas=True) for name, own in part.items()}
             )

@@ -1,9 +1,9 @@
 """Days and months as people write them."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from uhiscale.errors import UhiscaleError
 
@@ -13,6 +13,14 @@ MONTHS = (
 )
 SEASONS = ("DJF", "MAM", "JJA", "SON")
 ORDERS = ("day first", "month first", "year first")
+SPREADSHEET_EPOCH = date(1899, 12, 30)
+# From 1982, when Landsat 4 was launched, to 2064.
+SPREADSHEET_DAYS = range(30_000, 60_000)
+_COMPACT = re.compile(
+    r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-2]\d|3[01])"
+    r"(?:[T _-]?([01]\d|2[0-4])(?:([0-5]\d)([0-5]\d(?:\.\d+)?)?)?(\s*(?:Z|UTC|[-+]\d\d:?\d\d))?)?"
+)
+_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b", re.IGNORECASE)
 
 
 def season_of(day: date) -> str:
@@ -50,7 +58,7 @@ def day_readings(text: str) -> dict[str, date]:
     Only dates such as 19-04-26 and 19/04/26 may be "year first".
     """
     text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text.strip())
-    parts = re.findall(r"\d+|[^\W\d]{3,}", text)
+    parts = re.findall(r"\d+|[^\W\d]{3,}", _WEEKDAY.sub("", text))
     if len(parts) != 3 or ":" in text:
         return {}
     first, second, third = parts
@@ -68,6 +76,35 @@ def day_readings(text: str) -> dict[str, date]:
             if len(year := with_century(year)) == 4:
                 readings[order] = date(int(year), parse_month(month), int(day))
     return readings
+
+
+def from_compact(cells: Sequence[str]) -> Sequence[str]:
+    """20190704T101500 as 2019-07-04 10:15:00, if every cell is of that kind.
+
+    One cell alone, such as 2019070410, might be Unix time.
+    """
+    if not all(map(_COMPACT.fullmatch, filter(None, cells))):
+        return cells
+    return [_COMPACT.sub(_punctuated, cell) for cell in cells]
+
+
+def _punctuated(match: re.Match[str]) -> str:
+    year, month, day, hour, minute, second, zone = match.groups("")
+    clock = f" {hour}:{minute or '00'}:{second or '00'}{zone}" if hour else ""
+    return f"{year}-{month}-{day}{clock}"
+
+
+def from_serial(cells: Sequence[str]) -> Sequence[str]:
+    """A spreadsheet's 43650 or 43650.4 as 2019-07-04. Other cells stay as they are."""
+
+    def day(cell: str) -> str:
+        match = re.fullmatch(r"(\d{5})([.,]\d+)?", cell)
+        if not (match and int(match[1]) in SPREADSHEET_DAYS):
+            return cell
+        return str(SPREADSHEET_EPOCH + timedelta(int(match[1])))
+
+    days = {cell: day(cell) for cell in set(cells)}
+    return [days[cell] for cell in cells]
 
 
 def with_century(year: str) -> str:

@@ -42,7 +42,8 @@ _WORDS = {
     rf"|{_TEMPERATURE} (de )?(surf\w*|ir|sfc)|ts(urf\w*|fc)|tir|irt|lst|^surface( [cfk])?$",
     # Temperatures of something else.
     "": r"globe|wet|wbgt|soil|water|radiant|mrt|index|chill|feels|apparent",
-    AIR: rf"{_TEMPERATURE}|air ?temp\w*|lufttemp\w*|t ?air\w*|ta\d*|atemp|t\dm|^air( [cfk])?$",
+    AIR: rf"{_TEMPERATURE}|air ?temp\w*|lufttemp\w*|t ?air\w*|ta\d*|atemp|t\dm|^air( [cfk])?$"
+    r"|^(celsius|fahrenheit)$|air ?tf",
     HUMIDITY: r"(rel(ative)?)?hum\w*|rh\d*|hr|rf|\w*feuchte\w*",
     LONGITUDE: r"(gps)?(lon|lng|long|longitude?|longitud)|lae?nge(ngrad)?",
     LATITUDE: r"(gps)?(lat|latitude?)|breite(ngrad)?",

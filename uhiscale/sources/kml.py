@@ -32,6 +32,9 @@ def read_placemarks(path: Path) -> list[Placemark]:
         ElementTree.ParseError,
         zipfile.BadZipFile,
         zlib.error,
+        EOFError,
+        # A password, or a compression that zipfile lacks.
+        RuntimeError,
         LookupError,
         ValueError,
     ) as error:

@@ -13,11 +13,13 @@ import numpy as np
 from uhiscale.errors import UhiscaleError
 from uhiscale.raster.grid import WGS84, Points, parse_crs, transformed
 from uhiscale.sources import headings
+from uhiscale.sources.calendar import from_compact, from_serial
 from uhiscale.sources.gpx import read_gpx
 from uhiscale.sources.headings import LATITUDE, LONGITUDE, QUANTITIES, RUN, TIME, X, Y
+from uhiscale.sources.log_units import stated_unit, table_unit
 from uhiscale.sources.tables import Column, Table, plain, read_table
 from uhiscale.sources.temperature import CELSIUS, named_scale
-from uhiscale.sources.times import Times, read_times, zone_in
+from uhiscale.sources.times import Times, as_clock, read_times, zone_in
 
 DATE = "date"
 ROLES = (TIME, DATE, LONGITUDE, LATITUDE, X, Y, RUN)
@@ -25,7 +27,7 @@ _MOST_READINGS = 50
 _COMPASS = "n nne ne ene e ese se sse s ssw sw wsw w wnw nw nnw"
 _METRES_PER_SECOND = {"": 1, "ms": 1, "ms1": 1, "kmh": 1 / 3.6, "kph": 1 / 3.6, "mph": 0.44704}
 _METRES_PER_SECOND |= dict.fromkeys(("kn", "kt", "kts", "knots"), 1852 / 3600)
-_SCALE_IN_WORDS = re.compile(r"\b(?:deg(?:rees)? ?)?([cfk]|celsius|fahrenheit|kelvin)\b")
+_DAY_HEADING = re.compile(r"(\w+ )?(date|day|datum|fecha)( utc| local)?")
 _NO_READING = (-999, -9999, -999.9, -888.88, 9999)
 
 
@@ -61,10 +63,21 @@ class Log:
     # Those of the dialect's columns that it has.
     named: frozenset[str]
     notes: list[str]
+    # The temperatures whose columns state no unit, and the unit that was taken for them.
+    unitless: tuple[str, ...]
+    unit_taken: str
+
+    @property
+    def is_gpx(self) -> bool:
+        return _is_gpx(self.path)
+
+
+def _is_gpx(path: Path) -> bool:
+    return path.suffix.lower() == ".gpx"
 
 
 def read_log(path: Path, dialect: Dialect) -> Log:
-    table = read_gpx(path) if path.suffix.lower() == ".gpx" else _read_table(path, dialect)
+    table = read_gpx(path) if _is_gpx(path) else _read_table(path, dialect)
     filled = [column for column in table.columns if any(column.cells)]
     named = {
         role: column
@@ -80,14 +93,25 @@ def read_log(path: Path, dialect: Dialect) -> Log:
     notes = []
     if table.was_rejoined:
         notes.append("Commas were read both as decimal marks and as separators, as 26,34 is 26.34.")
-    variables, values = {}, {}
-    for name, (quantity, column) in _measurements(found, named).items():
+    variables, values, measured = {}, {}, _measurements(found, named)
+    temperatures = {
+        name: (quantity, column)
+        for name, (quantity, column) in measured.items()
+        if quantity in QUANTITIES and QUANTITIES[quantity].unit == CELSIUS
+    }
+    unitless = tuple(name for name, (_, own) in temperatures.items() if not stated_unit(own))
+    taken = dialect.temperature_unit or table_unit(table, temperatures.values())
+    for name, (quantity, column) in measured.items():
         unit = QUANTITIES[quantity].unit if quantity in QUANTITIES else column.unit
         variables[name] = Variable(quantity or name, unit, headings.height_in(column.name))
-        values[name] = _readings(column, quantity, dialect, notes)
+        values[name] = _readings(column, quantity, taken, notes)
+    if unitless and taken != CELSIUS and not dialect.temperature_unit:
+        notes.append(f"Temperatures with no unit are read as {taken}, like the rest of the file.")
     runs = np.array(found[RUN][0].cells) if found[RUN] else None
     times, places = _times(found, dialect), _places(found, table, dialect)
-    return Log(path, times, places, runs, variables, values, frozenset(named), notes)
+    return Log(
+        path, times, places, runs, variables, values, frozenset(named), notes, unitless, taken
+    )
 
 
 def settle_times(logs: Sequence[Log], known: Sequence[np.ndarray] = ()) -> list[Log]:
@@ -132,11 +156,18 @@ def _first(column: Column) -> str:
 
 
 def _times(found: Mapping[str, list[Column]], dialect: Dialect) -> Times | None:
-    days = [own for own in found[TIME] if re.fullmatch(r"\w+[-/. ]\w+[-/., ]+\d+", _first(own))]
-    others = [own for own in found[TIME] if not any(own is day for day in days)]
+    dates = [replace(own, cells=from_serial(from_compact(own.cells))) for own in found[DATE]]
+    columns = [replace(own, cells=from_compact(own.cells)) for own in found[TIME]]
+    is_day = [bool(_DAY_HEADING.fullmatch(headings.words_of(own.name))) for own in columns]
+    # Bare numbers are a day and a time of day only where each has the other beside it.
+    if dates or (any(is_day) and not all(is_day)):
+        columns = [
+            replace(own, cells=from_serial(own.cells)) if names_day else as_clock(own)
+            for own, names_day in zip(columns, is_day, strict=True)
+        ]
+    days = [own for own in columns if re.fullmatch(r"\w+[-/. ]\w+[-/., ]+\d+", _first(own))]
+    others = [own for own in columns if not any(own is day for day in days)]
     clocks = [own for own in others if ":" in _first(own)]
-    if clocks:
-        days += [own for own in others if re.fullmatch(r"(19|20)\d{6}", _first(own))]
     # A spreadsheet shows a day as its midnight.
     midnights = [own for own in clocks if all(re.search(" 0?0:00(:00)?$|^$", c) for c in own.cells)]
     if midnights and len(clocks) > len(midnights):
@@ -145,7 +176,7 @@ def _times(found: Mapping[str, list[Column]], dialect: Dialect) -> Times | None:
     clock = _only(TIME, zoned[:1] or clocks or others)
     if clock is None:
         return None
-    return read_times(clock, _only(DATE, found[DATE] or days), dialect.zone, dialect.day_first)
+    return read_times(clock, _only(DATE, dates or days), dialect.zone, dialect.day_first)
 
 
 def _places(found: Mapping[str, list[Column]], table: Table, dialect: Dialect) -> Points | None:
@@ -214,7 +245,7 @@ def _is_numeric(column: Column) -> bool:
     return True
 
 
-def _readings(column: Column, quantity: str, dialect: Dialect, notes: list[str]) -> np.ndarray:
+def _readings(column: Column, quantity: str, usual_unit: str, notes: list[str]) -> np.ndarray:
     """In the quantity's own unit, and NaN where the logger had no reading."""
     if quantity == headings.DIRECTION and _first(column).isalpha():
         bearings = {name: str(place * 22.5) for place, name in enumerate(_COMPASS.split())}
@@ -227,8 +258,7 @@ def _readings(column: Column, quantity: str, dialect: Dialect, notes: list[str])
         return values
     unit, (low, high) = QUANTITIES[quantity]
     if unit == CELSIUS:
-        stated = _SCALE_IN_WORDS.findall(headings.words_of(f"{column.name} {column.unit}"))
-        if scale := named_scale([dialect.temperature_unit or CELSIUS, *stated][-1]):
+        if scale := named_scale(stated_unit(column) or usual_unit):
             values = values * scale.gain + scale.offset
     elif quantity == headings.SPEED:
         endings = (own for own in _METRES_PER_SECOND if own and plain(column.name).endswith(own))

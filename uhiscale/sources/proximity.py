@@ -12,9 +12,9 @@ from uhiscale.raster.layer import Band, Layer
 from uhiscale.raster.windows import Window
 from uhiscale.sources.burning import at_centres
 from uhiscale.sources.feature_index import meets
-from uhiscale.sources.vectors import LINES, POLYGONS, in_cells, simple_parts
+from uhiscale.sources.vectors import LINES, POLYGONS, check_vertices, in_cells, simple_parts
 
-MOST_VERTICES = 20_000_000
+MOST_MEASURED_VERTICES = 20_000_000
 # Shapes that are all farther off than this lie in another place, or have the wrong CRS.
 _FARTHEST_M = 1_000_000
 
@@ -24,10 +24,7 @@ class ShapeDistance(Layer):
 
     def __init__(self, shapes: np.ndarray, crs: CRS, grid: GeoBox, what: str) -> None:
         super().__init__(grid, [Band("distance", "m")])
-        if shapely.get_num_coordinates(shapes).sum() > MOST_VERTICES:
-            raise UhiscaleError(
-                f"{what} has more than {MOST_VERTICES:,} vertices. Clip or simplify it."
-            )
+        check_vertices(shapely.get_num_coordinates(shapes).sum(), what, MOST_MEASURED_VERTICES)
         placed, self.cell = in_cells(shapes, crs, grid), cell_size(grid)
         points, lines, self.polygons = (simple_parts(placed, n)[0] for n in (0, LINES, POLYGONS))
         self.bounds = shapely.bounds(self.polygons)

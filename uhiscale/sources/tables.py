@@ -16,10 +16,18 @@ from unicodedata import normalize
 import numpy as np
 
 from uhiscale.errors import UhiscaleError
-from uhiscale.sources.calendar import ORDERS, day_readings, doubt, with_century
+from uhiscale.sources.calendar import (
+    ORDERS,
+    day_readings,
+    doubt,
+    from_compact,
+    from_serial,
+    with_century,
+)
 from uhiscale.sources.decimal_commas import rejoined
 
 LARGEST_TABLE = 256 << 20
+MOST_ROWS, MOST_TABLE_CELLS = 10_000_000, 200_000_000
 # On a tie, the first: a comma may be a decimal mark.
 _SEPARATORS = "\t;|,"
 _HEADER_WITHIN = 200
@@ -83,7 +91,8 @@ class Column:
 
     def days(self) -> list[date]:
         """Dates, less any time of day. One such as 26/04/2019 settles the order of all."""
-        readings = [day_readings(_CLOCK.sub("", cell)) for cell in self.cells]
+        cells = from_serial(from_compact(self.cells))
+        readings = [day_readings(_CLOCK.sub("", cell)) for cell in cells]
         orders = set(ORDERS)
         for row, own in enumerate(readings):
             if not (orders := orders & own.keys()):
@@ -118,6 +127,8 @@ class Table:
     columns: tuple[Column, ...]
     # Its commas marked decimals as well as columns.
     was_rejoined: bool = False
+    # The lines above its header.
+    titles: str = ""
 
     def __len__(self) -> int:
         return len(self.columns[0].cells)
@@ -168,6 +179,8 @@ def parse_table(
     """Like `read_table`. `source` names the text in errors."""
     if "\0" in text:
         raise UhiscaleError(f"{source} is not UTF-8 text. Save it as CSV UTF-8.")
+    if max(text.count("\n"), text.count("\r")) > MOST_ROWS:
+        raise UhiscaleError(f"{source} has more than {MOST_ROWS:,} rows. Split or thin it.")
     starts = {own: _header(_rows(text, own, source, _HEADER_WITHIN), header) for own in _SEPARATORS}
     separator = max(starts, key=lambda own: _filled(starts[own][1]))
     first_line, names = starts[separator]
@@ -193,6 +206,8 @@ def parse_table(
         rows.pop(0)
     if not rows:
         raise UhiscaleError(f"{source} has no rows below its header.")
+    if len(rows) * len(names) > MOST_TABLE_CELLS:
+        raise UhiscaleError(f"{source} has more than {MOST_TABLE_CELLS:,} cells. Split or thin it.")
     for line, cells in rows:
         if len(cells) > len(names):
             raise UhiscaleError(
@@ -209,7 +224,8 @@ def parse_table(
             unit = unit or "".join(units[place : place + 1]).strip("()[]-")
             unit = unit or _number_and_unit(next(filter(None, cells), ""))[1]
             columns.append(Column(name, unit, cells, lines, source, mark))
-    return Table(source, _with_whole_dates(columns), bool(mended))
+    titles = "".join(islice(io.StringIO(text, None), first_line - 1))
+    return Table(source, _with_whole_dates(columns), bool(mended), titles)
 
 
 def _with_whole_dates(columns: Sequence[Column]) -> tuple[Column, ...]:

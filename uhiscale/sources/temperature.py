@@ -13,7 +13,7 @@ from uhiscale.sources.landsat.calibration import KELVIN, Calibration
 from uhiscale.sources.tables import plain
 
 Units = Literal["celsius", "kelvin", "fahrenheit", "usgs-counts"]
-CELSIUS = "°C"
+CELSIUS, FAHRENHEIT = "°C", "°F"
 # Beyond these lie fills such as -99 and 255, or 0 in kelvin or in counts, and no ground or roof.
 COLDEST, _HOTTEST = -95, 200
 # A clipped copy can hold more of these than of temperatures.
@@ -41,6 +41,13 @@ def named_scale(unit: str) -> Calibration | None:
     word = plain(unit)
     known = (own for name, own in _UNITS.items() if word in own.spellings or word.endswith(name))
     return next((own.scale for own in known), None)
+
+
+def unit_symbol(unit: str) -> str:
+    """°C, °F or K from any spelling, or "" for anything else."""
+    return next(
+        (own for own in (CELSIUS, FAHRENHEIT, "K") if named_scale(own) == named_scale(unit)), ""
+    )
 
 
 def temperature_scale(

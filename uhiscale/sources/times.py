@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo, available_timezones
 import numpy as np
 
 from uhiscale.errors import UhiscaleError
-from uhiscale.sources.calendar import day_readings
+from uhiscale.sources.calendar import SPREADSHEET_DAYS, SPREADSHEET_EPOCH, day_readings
 from uhiscale.sources.tables import Column
 
 DAY_S = 86_400
@@ -36,13 +36,17 @@ _HOURS = {
     "pdt": -7,
     "pst": -8,
 }
-_OFFSET = r"([-+−])\s*(\d\d?)(?::?(\d\d))?"
+_OFFSET = r"([-+−–])\s*(\d\d?)(?::?(\d\d))?"
+# "UTC 5", "utc_minus_5" and "UTC+5.5" are neither UTC nor UTC+5.
+_UNCLEAR_OFFSET = re.compile(r"(utc|gmt)[\s_]*(plus|minus|\d+\W*$|[-+−–]\s*\d+[.,]0*[1-9])")
 _STAMP = re.compile(
-    r"(?:(.*?\d)[T\s,_-]+)?(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\b\.?)?\s*(.*)",
+    r"(?:(.*?\d)[T\s,_-]+)?(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?\s?m\b\.?)?\s*(.*)",
     re.IGNORECASE,
 )
+_UNITS_S = {"s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "min": 60, "h": 3600}
 _EPOCH = date(1970, 1, 1)
-_SPREADSHEET_EPOCH_DAYS = 25_569
+_SPREADSHEET_EPOCH_DAYS = (_EPOCH - SPREADSHEET_EPOCH).days
+_COMPACT_CLOCK = re.compile(r"([01]\d|2[0-4])([0-5]\d)([0-5]\d)?")
 
 
 def parse_zone(text: object) -> tzinfo:
@@ -67,6 +71,8 @@ def _offset_s(word: str) -> float | None:
 
 def zone_in(heading: str) -> tzinfo | None:
     """The zone that a heading such as "Date Time, GMT+02:00" or "time_utc" states."""
+    if _UNCLEAR_OFFSET.search(heading.lower()):
+        return None
     words = re.findall(rf"((?:utc|gmt)\s*{_OFFSET}|[a-z]{{3,}})", heading.lower())
     return next((parse_zone(word) for word, *_ in words if _offset_s(word) is not None), None)
 
@@ -148,6 +154,8 @@ def read_times(
         if cell and not (match and int(match[2]) <= 24 and int(match[3]) < 60):
             raise clock.fault(row, "which is not a time. Write it like 2023-06-12 22:30:00.")
         own_day, hour, minute, second, half, offset = match.groups("") if match else [""] * 6
+        if re.match(r"[.,]\d", offset):
+            raise clock.fault(row, "which lacks its hour. Format the cells as hh:mm:ss and save.")
         days.append(own_day or (day.cells[row] if day and match else ""))
         offsets.append(offset)
         if match:
@@ -171,6 +179,24 @@ def read_times(
     return Times({order: own + seconds for order, own in starts.items()}, zone, day or clock)
 
 
+def as_clock(column: Column) -> Column:
+    """Times of day such as 101500, 10.15.00 or a spreadsheet's 0.4270833, with colons."""
+    filled = list(filter(None, column.cells))
+    if column.unit.lower() in _UNITS_S:
+        return column
+    if all(re.fullmatch(r"0([.,]\d+)?|\d[.,]\d+E-0\d", cell) for cell in filled):
+        seconds = (column.numbers() * DAY_S).round(1)
+        return replace(column, cells=written(seconds, False, False).tolist())
+    digits = [re.sub(r"^(\d\d?)\.(\d\d)\.(\d\d)$", r"\1\2\3", cell) for cell in column.cells]
+    # A spreadsheet drops the zero of 091500.
+    width = max(map(len, digits))
+    matches = [_COMPACT_CLOCK.fullmatch(cell.zfill(width + width % 2)) for cell in digits]
+    if not all(matches):
+        return column
+    clocks = (":".join(match.groups("00")) for match in matches if match)
+    return replace(column, cells=[cell and own for cell, own in zip(digits, clocks, strict=True)])
+
+
 def _counted(column: Column, zone: tzinfo | None) -> Times:
     """Numbers: a spreadsheet's days, Unix time, or time since the start."""
     values = column.numbers()
@@ -178,11 +204,10 @@ def _counted(column: Column, zone: tzinfo | None) -> Times:
     for unit_s in (1, 1e-3):
         if 5e8 < middle * unit_s < 5e9:
             return Times({"": values * unit_s}, UTC, column)
-    if 30_000 < middle < 60_000 and span < len(values) / 20:
+    if SPREADSHEET_DAYS.start < middle < SPREADSHEET_DAYS.stop and span < len(values) / 20:
         return Times({"": ((values - _SPREADSHEET_EPOCH_DAYS) * DAY_S).round(1)}, zone, column)
-    units_s = {"s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "min": 60, "h": 3600}
     starts_at_zero = np.nanmin(values) <= 1 and span >= len(values) / 20
-    if unit_s := units_s.get(column.unit.lower(), int(starts_at_zero)):
+    if unit_s := _UNITS_S.get(column.unit.lower(), int(starts_at_zero)):
         return Times({"": values * unit_s}, None, column, has_dates=False)
     raise column.fault(
         int(np.argmax(~np.isnan(values))), "which is not a time. Write it like 2023-06-12 22:30:00."

@@ -18,6 +18,8 @@ from uhiscale.sources.paths import with_sidecars
 
 LINES, POLYGONS = 1, 2
 _BATCH = 65_536
+# Held at once: a file that is read whole, or else one batch of it.
+MOST_VERTICES = 100_000_000
 
 
 class Features(NamedTuple):
@@ -64,6 +66,7 @@ class VectorFile:
                 binary = batch[geometry].to_numpy(zero_copy_only=False)
                 geometries = shapely.from_wkb(binary, on_invalid="fix")
                 _check_range(geometries, self.crs, self.path)
+                check_vertices(shapely.get_num_coordinates(geometries).sum(), self.path)
                 columns = {name: batch[name].to_numpy(zero_copy_only=False) for name in fields}
                 yield Features(geometries, columns)
 
@@ -74,7 +77,11 @@ class VectorFile:
                 yield batch[field].to_numpy(zero_copy_only=False)
 
     def read(self, fields: Sequence[str] = ()) -> Features:
-        batches = list(self.batches(fields))
+        batches, vertices = [], 0
+        for batch in self.batches(fields):
+            batches.append(batch)
+            vertices += shapely.get_num_coordinates(batch.geometries).sum()
+            check_vertices(vertices, self.path)
         if not batches:
             raise UhiscaleError(f"{self.path} holds no features.")
         columns = {name: np.concatenate([b.columns[name] for b in batches]) for name in fields}
@@ -151,12 +158,23 @@ class VectorFile:
                 yield batch, self.layers[0]
 
 
+def check_vertices(count: int, what: object, most: int | None = None) -> None:
+    if count > (most := most or MOST_VERTICES):
+        raise UhiscaleError(f"{what} has more than {most:,} vertices. Clip or simplify it.")
+
+
 def in_cells(geometries: np.ndarray, crs: CRS, grid: GeoBox) -> np.ndarray:
     """Two-dimensional geometries whose coordinates are (column, row) of a grid."""
     if crs != grid.crs:
         # A long straight side is a curve in another projection.
         longest = 0.01 if crs.geographic else 1000
-        long = shapely.length(geometries) > longest
+        lengths = shapely.length(geometries)
+        long = lengths > longest
+        if lengths[long].sum() / longest > MOST_VERTICES:
+            raise UhiscaleError(
+                f"Shapes in {crs_name(crs)} are {lengths[long].sum():.3g} of its units long, which "
+                f"takes more than {MOST_VERTICES:,} vertices to reproject. Check their CRS."
+            )
         geometries = geometries.copy()
         geometries[long] = shapely.segmentize(geometries[long], longest)
     placed = shapely.transform(

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from odc.geo.geobox import GeoBox
 
+from uhiscale.errors import listed_briefly
 from uhiscale.raster.grid import WGS84, to_cells
 from uhiscale.raster.layer import Band, Layer
 from uhiscale.raster.windows import Window
@@ -54,6 +55,11 @@ class Campaign:
             f"{len(self.points):,} of {len(self.track):,} points count, in {runs} "
             f"run{'s' * (runs > 1)}." + f" Flagged: {counts}." * bool(counts)
         )
+        for unit in dict.fromkeys(self.track.units_taken.values()):
+            files = dict.fromkeys(
+                p.name for p, own in self.track.units_taken.items() if own == unit
+            )
+            yield f"Temperatures with no unit are read as {unit} in {listed_briefly(files)}."
         for area, names in self.distinct_areas().items():
             yield f"The source area of {', '.join(names)} is {area.describe()}."
         if self.wind and (calm := np.isnan(self.wind.directions).sum()):

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.sources.logs import Dialect, Log, read_log, settle_times
+from uhiscale.sources.temperature import unit_symbol
 from uhiscale.transect.clocks import (
     in_order,
     readings_at,
@@ -26,6 +26,7 @@ from uhiscale.transect.flags import (
 )
 from uhiscale.transect.loggers import loggers_of, with_loggers
 from uhiscale.transect.tracks import PAUSE_S, Track, joined, rows_by_label
+from uhiscale.transect.units import settle_units
 
 SUFFIXES = (".gpx", ".csv", ".tsv", ".txt", ".dat")
 _REMEDIES = {
@@ -65,7 +66,8 @@ def read_tracks(
     `lags` are the seconds by which each variable trails its position; "" stands for all others.
     `stations` are left out of folders.
     """
-    fixed = set(log_files(stations)).difference(tracks, loggers)
+    fixed = [path for path in log_files(stations) if path not in (*tracks, *loggers)]
+    at_rest = [read_log(path, dialect) for path in fixed]
     logs = [read_log(path, dialect) for path in log_files(tracks) if path not in fixed]
     logs += [
         replace(read_log(path, dialect), places=None)
@@ -73,10 +75,11 @@ def read_tracks(
         if path not in fixed
     ]
     for role, heading in dialect.columns.items():
-        others = (read_log(path, dialect) for path in fixed)
-        if not any(role in log.named for log in chain(logs, others)):
+        if not any(role in log.named for log in logs + at_rest):
             raise UhiscaleError(f"No file has the column {heading!r}, which is named as {role}.")
     logs = settle_times(list({log.path: log for log in logs}.values()))
+    every = settle_units(logs + at_rest, dialect)
+    logs = every[: len(logs)]
     routes = [log for log in logs if log.places]
     if not routes:
         raise UhiscaleError(
@@ -87,7 +90,7 @@ def read_tracks(
     for log in timed[1:]:
         require_one_clock(log, bool(timed[0].times and timed[0].times.zone), str(timed[0].path))
     notes = defaultdict(list)
-    for log in logs:
+    for log in every:
         for note in log.notes:
             notes[note].append(log.path.name)
     remarks = [f"{', '.join(dict.fromkeys(names))}: {note}" for note, names in notes.items()]
@@ -96,7 +99,8 @@ def read_tracks(
         logged = {variable for logger in own for variable in logger.variables}
         part = _flagged(route, name, lags, limits, logged)
         parts.append(with_loggers(part, route, own, lags, remarks))
-    track = replace(joined(parts), notes=list(dict.fromkeys(remarks)))
+    taken = {log.path: unit_symbol(log.unit_taken) for log in every if log.unitless}
+    track = replace(joined(parts), notes=list(dict.fromkeys(remarks)), units_taken=taken)
     if track.values:
         is_empty = np.isnan(list(track.values.values())).all(axis=0)
         track.flags[is_empty & (track.flags == "")] = NO_READING

@@ -1,6 +1,7 @@
 """What fixed weather stations say of the time of a track: its wind, and its cooling."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,7 +32,10 @@ class Wind(NamedTuple):
 def read_stations(paths: Sequence[Path], track: Track, dialect: Dialect) -> list[Log]:
     if np.isnan(track.seconds).all():
         raise UhiscaleError(f"The track has no times, by which to join it to {paths[0]}.")
-    logs = [read_log(path, dialect) for path in log_files(paths)]
+    logs = [
+        read_log(path, replace(dialect, temperature_unit=track.units_taken.get(path)))
+        for path in log_files(paths)
+    ]
     for log in logs:
         require_times(log, "to join a station to the track")
         require_one_clock(log, track.is_utc, "the track")

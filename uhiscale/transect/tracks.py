@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -35,6 +36,8 @@ class Track:
     is_utc: bool
     has_dates: bool = True
     notes: list[str] = field(default_factory=list)
+    # For each file, a station's too, whose temperatures state no unit.
+    units_taken: dict[Path, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.runs)

@@ -7,7 +7,6 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -18,6 +17,9 @@ from uhiscale.sources.rasters import RASTER_SUFFIXES
 
 ARCHIVE_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".zip")
 MOST_ARCHIVE_MEMBERS = 10_000
+LARGEST_UNPACKED = 256 << 30
+# MTLs are held in memory.
+LARGEST_MTLS = 256 << 20
 
 
 class Member(NamedTuple):
@@ -26,6 +28,7 @@ class Member(NamedTuple):
     path: str
     archive: Path | None = None
     content: bytes = b""
+    unpacked_bytes: int = 0
 
     @property
     def name(self) -> str:
@@ -104,18 +107,35 @@ def _members_of(folder: Path) -> Iterator[Member]:
 def _products_in_archive(archive: Path) -> list[Product]:
     listing = _zip_members if archive.suffix.lower() == ".zip" else _tar_members
     try:
-        members = list(islice(listing(archive), MOST_ARCHIVE_MEMBERS + 1))
+        members = list(_within_limits(listing(archive), archive))
+    except RuntimeError as error:
+        raise UhiscaleError(
+            f"{archive} has a password or an unusual compression. Unpack it."
+        ) from error
     except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError) as error:
         reason = str(error).splitlines()[0].rstrip(":")
         raise UhiscaleError(
             f"{archive} is cut short or damaged ({reason}). Fetch it again."
         ) from error
-    if len(members) > MOST_ARCHIVE_MEMBERS:
-        raise UhiscaleError(f"{archive} holds more than {MOST_ARCHIVE_MEMBERS:,} files. Unpack it.")
     folders = defaultdict(list)
     for member in members:
         folders[os.path.dirname(member.path)].append(member)
     return [p for folder, own in folders.items() for p in _grouped(os.path.basename(folder), own)]
+
+
+def _within_limits(members: Iterator[Member], archive: Path) -> Iterator[Member]:
+    """Each is judged by its header, before a compressed tar is wound on through its content."""
+    unpacked = held = 0
+    for count, member in enumerate(members, 1):
+        unpacked, held = unpacked + member.unpacked_bytes, held + len(member.content)
+        for is_beyond, limit in (
+            (count > MOST_ARCHIVE_MEMBERS, f"{MOST_ARCHIVE_MEMBERS:,} files"),
+            (unpacked > LARGEST_UNPACKED, f"{LARGEST_UNPACKED >> 30} GiB"),
+            (held > LARGEST_MTLS, f"{LARGEST_MTLS >> 20} MiB of MTLs"),
+        ):
+            if is_beyond:
+                raise UhiscaleError(f"{archive} holds more than {limit}. Unpack what you need.")
+        yield member
 
 
 def _tar_members(archive: Path) -> Iterator[Member]:
@@ -124,19 +144,19 @@ def _tar_members(archive: Path) -> Iterator[Member]:
             name = PurePosixPath(entry.name)
             stream = entry.isfile() and metadata_prefix(name.name) is not None
             file = tar.extractfile(entry) if stream else None
-            yield Member(
-                f"/vsitar/{archive}/{name}", archive, file.read(LARGEST_MTL + 1) if file else b""
-            )
+            content = file.read(LARGEST_MTL + 1) if file else b""
+            yield Member(f"/vsitar/{archive}/{name}", archive, content, entry.size)
 
 
 def _zip_members(archive: Path) -> Iterator[Member]:
     with zipfile.ZipFile(archive) as bundle:
-        for name in bundle.namelist():
-            content = b""
+        for entry in bundle.infolist():
+            # Windows PowerShell writes backslashes.
+            name, content = entry.filename.replace("\\", "/"), b""
             if metadata_prefix(PurePosixPath(name).name) is not None:
-                with bundle.open(name) as file:
+                with bundle.open(entry) as file:
                     content = file.read(LARGEST_MTL + 1)
-            yield Member(f"/vsizip/{archive}/{name}", archive, content)
+            yield Member(f"/vsizip/{archive}/{name}", archive, content, entry.file_size)
 
 
 def _grouped(folder_name: str, members: Iterator[Member] | list[Member]) -> list[Product]:

@@ -1,0 +1,35 @@
+"""What a logger's file says of the unit of its temperatures."""
+
+import re
+from collections.abc import Collection
+
+from uhiscale.sources.headings import words_of
+from uhiscale.sources.tables import Column, Table
+from uhiscale.sources.temperature import CELSIUS, FAHRENHEIT, unit_symbol
+
+# As in "Temp (deg F)", "tempf" and Campbell's "AirTC".
+_IN_HEADING = re.compile(
+    r"\b(?:deg(?:rees)? ?|temp(?:erature)?|dewpt|air ?t)?([cfk]|celsius|fahrenheit|kelvin)\b"
+)
+_IN_TITLE = re.compile(r"(?:[°º\ufffd] ?|\bdeg(?:rees)? ?)([cf])\b|(celsius|fahrenheit)")
+
+
+def stated_unit(column: Column) -> str:
+    """°C, °F or K, or "" if the column does not say."""
+    unit = re.sub("^o(?=[CF]$)", "°", column.unit)
+    found = _IN_HEADING.findall(words_of(f"{column.name} {unit}"))
+    return unit_symbol(found[-1]) if found else ""
+
+
+def table_unit(table: Table, temperatures: Collection[tuple[str, Column]]) -> str:
+    """For columns that state none: °F if the rest of the table speaks of nothing else.
+
+    `temperatures` come with their quantities. "temp" beside "temp °F" is its twin in °C.
+    """
+    unitless = {quantity for quantity, column in temperatures if not stated_unit(column)}
+    said = {stated_unit(column) for quantity, column in temperatures if quantity not in unitless}
+    said |= {unit_symbol("".join(own)) for own in _IN_TITLE.findall(table.titles.lower())}
+    for column in table.columns:
+        if re.fullmatch(r"(temp\w* )?(units?|scale|einheit)", words_of(column.name)):
+            said |= set(map(unit_symbol, set(column.cells)))
+    return FAHRENHEIT if said - {""} == {FAHRENHEIT} else CELSIUS

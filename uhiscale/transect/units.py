@@ -1,0 +1,102 @@
+"""Whether air temperatures that state no unit are in °C, judged by what else is known."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from uhiscale.errors import UhiscaleError
+from uhiscale.sources.headings import AIR
+from uhiscale.sources.logs import Dialect, Log, read_log
+from uhiscale.sources.temperature import CELSIUS, FAHRENHEIT
+from uhiscale.sources.times import DAY_S
+
+# Two thermometers in one city, within half a day of each other, differ by less.
+_ALIKE_K = 12
+_YEAR_S = 365.2425 * DAY_S
+
+
+def settle_units(logs: Sequence[Log], dialect: Dialect) -> list[Log]:
+    """Read again as °F the logs that another thermometer shows to be so.
+
+    With none to compare, readings that are too warm for the place and the season are refused.
+    """
+    if dialect.temperature_unit:
+        return list(logs)
+    # A watch on a warm wrist is no witness of the air, and GPX defines its unit as °C.
+    tables = [log for log in logs if not log.is_gpx]
+    latitudes = np.concatenate([[], *(log.places[1] for log in logs if log.places)])
+    fixes = latitudes[(np.abs(latitudes) <= 90) & (latitudes != 0)]
+    latitude = float(np.median(fixes)) if fixes.size else 0
+    return [log if log.is_gpx else _settled(log, tables, latitude, dialect) for log in logs]
+
+
+def _settled(log: Log, others: Sequence[Log], latitude: float, dialect: Dialect) -> Log:
+    usual = _median(_air(log, is_stated=False))
+    if log.unit_taken != CELSIUS or np.isnan(usual):
+        return log
+    for other in others:
+        own, witness = _side_by_side(log, other)
+        if abs(own - witness) < _ALIKE_K:
+            return log
+        if abs((own - 32) / 1.8 - witness) < _ALIKE_K:
+            note = (
+                f"Temperatures with no unit are read as °F, because {other.path.name} has "
+                f"{witness:.0f} °C where they are near {own:.0f}."
+            )
+            again = read_log(log.path, replace(dialect, temperature_unit=FAHRENHEIT))
+            return replace(again, times=log.times, places=log.places, notes=[*again.notes, note])
+    if usual > max((_warmest(latitude, own) for own in _middles(log)), default=_warmest(0, 0)):
+        raise UhiscaleError(
+            f"{log.path} has air temperatures near {usual:.0f} with no unit, which as °C is too "
+            "warm for the place and the season. Give the unit in the heading, or with "
+            "`temperature_unit` (--temperature-unit F, or C)."
+        )
+    return log
+
+
+def _air(log: Log, *, is_stated: bool) -> np.ndarray:
+    """The first such column of air temperature, or nothing."""
+    names = (name for name, own in log.variables.items() if own.quantity == AIR)
+    return next((log.values[n] for n in names if (n in log.unitless) != is_stated), np.zeros(0))
+
+
+def _middles(log: Log) -> list[float]:
+    """When it ran, by each reading of its dates."""
+    if not (log.times and log.times.has_dates):
+        return []
+    return [float(np.nanmedian(own)) for own in log.times.readings.values()]
+
+
+def _side_by_side(log: Log, witness: Log) -> tuple[float, float]:
+    """The medians of a log's unitless air and a witness's in °C, while both ran, or NaN."""
+    pair = _air(log, is_stated=False), _air(witness, is_stated=True)
+    if witness is not log and pair[1].size:
+        middles = _middles(min(log, witness, key=_duration))
+        pair = _around(pair[0], log, middles), _around(pair[1], witness, middles)
+    return _median(pair[0]), _median(pair[1])
+
+
+def _duration(log: Log) -> float:
+    seconds = log.times.on_own_clock if log.times else np.zeros(1)
+    # Not from end to end, where a clock may be unset.
+    return float(np.ptp(np.nanpercentile(seconds, [10, 90])))
+
+
+def _around(values: np.ndarray, log: Log, middles: Sequence[float]) -> np.ndarray:
+    """Within half a day, as the clocks may be of different zones."""
+    near = np.zeros(len(values), bool)
+    for seconds in log.times.readings.values() if log.times else ():
+        for middle in middles:
+            near |= np.abs(seconds - middle) < DAY_S / 2
+    return values[near]
+
+
+def _median(values: np.ndarray) -> float:
+    return np.nan if np.isnan(values).all() else float(np.nanmedian(values))
+
+
+def _warmest(latitude: float, seconds: float) -> float:
+    """A rough bound in °C above the records of heat: 50 in the tropics, 33 at 40° in midwinter."""
+    winter = (1 + np.sign(latitude) * np.cos(2 * np.pi * (seconds - 15 * DAY_S) / _YEAR_S)) / 2
+    return float(max(50 - max(abs(latitude) - 20, 0) * (0.1 + 0.75 * winter), 30))
