@@ -25,6 +25,7 @@ class Transect(TransectSettings, Step):
     """Mobile measurements, with the cover in their source areas, segments and an explorer."""
 
     do = "transect"
+    algorithm_version = 2
     cites = (
         "Kormann and Meixner (2001): the upwind source area.",
         "Schmid (1994): the egg-shaped source area.",
