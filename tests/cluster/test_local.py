@@ -31,7 +31,7 @@ def test_the_cluster_is_closed_to_others_and_caps_its_threads():
         ):
             with pytest.raises((OSError, RuntimeError)):
                 Client(target, security=keys, timeout=0.5, set_as_default=False)
-        pages = ("/health", "/metrics", "/info/main/logs.html")
+        pages = ("/health", "/status", "/metrics", "/info/main/logs.html")
         assert {http_status(port, page) for _, port in opened for page in pages} == {404, None}
 
 

@@ -1,6 +1,8 @@
 """The `uhiscale` command."""
 
+import atexit
 import errno
+import gc
 import io
 import signal
 import sys
@@ -56,6 +58,9 @@ def _be_patient(number: int, _frame: FrameType | None) -> None:
 
 
 def main() -> None:
+    # Searching the libraries for cycles, as they load and again on exit, would take most of a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -8,7 +8,7 @@ from uhiscale.cluster.base import Cluster, Placement
 from uhiscale.cluster.forking import load_libraries, starting_workers, warm_up
 from uhiscale.cluster.network import dashboard_notice, web_settings
 from uhiscale.cluster.resources import allowance
-from uhiscale.cluster.settings import HTTP_ADDRESS, WORKER_OPTIONS
+from uhiscale.cluster.settings import WORKER_OPTIONS
 
 
 @contextmanager
@@ -29,7 +29,6 @@ def local_cluster(placement: Placement, say: Callable[[str], None]) -> Iterator[
             protocol="tls",
             security=Security.temporary(),
             dashboard_address=None,
-            worker_dashboard_address=HTTP_ADDRESS,
             scheduler_kwargs=web,
             silence_logs=logging.CRITICAL,
             **WORKER_OPTIONS,

@@ -14,8 +14,10 @@ signal.signal(signal.SIGINT, signal.SIG_IGN)
 os.environ.update(WORKER_ENVIRONMENT)
 # With a read-only home, matplotlib explains at length that it will use a temporary folder.
 logging.getLogger("matplotlib").setLevel(logging.ERROR)
+gc.disable()
 for module in ("distributed", "uhiscale.study.steps"):
     import_module(module)
 load_libraries()
 # Otherwise each worker's collector would touch, and so copy, the pages that they share.
 gc.freeze()
+gc.enable()
