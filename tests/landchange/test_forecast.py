@@ -97,7 +97,7 @@ def test_a_driver_that_covers_part_of_the_land_is_named(covers):
         ({"covers": {}}, "Their years are: none"),
         ({"drivers": array(np.eye(10))}, "drivers by name"),
         ({"demand": {1: 2}}, "by year and then by class"),
-        ({"seed": -1}, "`seed` is from 0"),
+        ({"seed": -1}, "seed cannot be -1"),
         ({"update_every": 0}, "`update_every` at least 1"),
         ({"to": 2020, "names": {0: "land", 1: "road"}}, "code 2 in 10 cells"),
     ],

@@ -127,7 +127,7 @@ def test_no_member_maps_more_than_a_chunk(monkeypatch):
             "limit is 500",
         ),
         ({"classes": 7}, "no class '7'"),
-        ({"members": "svm"}, "no model 'svm'"),
+        ({"members": "svm"}, "no members called 'svm'"),
         ({"drivers": {"void": array(HEIGHT * np.nan)}}, "driver void has no values"),
         ({"cover": array(1 + (NOISE < 0.0005))}, r"\d cells show the class 2"),
     ],

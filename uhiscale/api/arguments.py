@@ -37,8 +37,27 @@ def as_a_step_gives_it(data: xr.DataArray | xr.Dataset) -> Layer:
     return layer.select(sorted(kept, key=lambda index: periods.index(periods[index])))
 
 
-def is_lazy(layers: Layers) -> bool:
-    return any(map(dask.is_dask_collection, layers.values()))
+def by_name(layers: Layers | None, what: str = "layers") -> dict[str, xr.DataArray | xr.Dataset]:
+    if not isinstance(layers, Mapping | None):
+        raise UhiscaleError(f'Give the {what} by name, as in {{"trees": trees}}.')
+    return {str(name): data for name, data in (layers or {}).items()}
+
+
+def named_layers(layers: Layers | None, what: str = "layers") -> dict[str, Layer]:
+    return {name: as_a_step_gives_it(data) for name, data in by_name(layers, what).items()}
+
+
+def layers_and_grid(layers: Layers, like: Like | None) -> tuple[dict[str, Layer], GeoBox]:
+    """The grid is by default the first layer's."""
+    if isinstance(layers, xr.Dataset) or not (named := named_layers(layers)):
+        raise UhiscaleError('Give the layers by name, as in {"scenes": scenes, "height": height}.')
+    return named, next(iter(named.values())).grid if like is None else grid_like(like)
+
+
+def is_lazy(*inputs: Any) -> bool:
+    """Whether any array is, of those given alone or in mappings."""
+    groups = (own.values() if isinstance(own, Mapping) else [own] for own in inputs)
+    return any(dask.is_dask_collection(array) for own in groups for array in own)
 
 
 def grid_like(like: Like, crs: object = None) -> GeoBox:

@@ -7,7 +7,14 @@ from typing import Any, NamedTuple
 import pandas as pd
 import xarray as xr
 
-from uhiscale.api.arguments import Layers, as_a_step_gives_it, as_list, is_lazy, zones_on
+from uhiscale.api.arguments import (
+    Layers,
+    as_list,
+    by_name,
+    is_lazy,
+    named_layers,
+    zones_on,
+)
 from uhiscale.config.documents import validated
 from uhiscale.config.heat import Comparing, EditSettings, Fitting
 from uhiscale.errors import UhiscaleError, choose
@@ -52,7 +59,7 @@ class HeatResult:
         zone_field: str | None = None,
     ) -> HeatChange:
         """The effect of edits, of another cover in the same codes, or of other layers by name."""
-        change = self._change(cover, _by_name(replace), edits)
+        change = self._change(cover, replace, edits)
         return self._outcome(
             change, changed_temperature(self._brief.observed, change), zones, zone_field
         )
@@ -95,14 +102,18 @@ class HeatResult:
         return pd.DataFrame(chosen.compare(self._brief, chosen.protocols).scores)
 
     def _change(
-        self, cover: xr.DataArray | None, others: Layers, edits: Any, runs: Layer | None = None
+        self,
+        cover: xr.DataArray | None,
+        others: Layers | None,
+        edits: Any,
+        runs: Layer | None = None,
     ) -> Layer:
         given = [edits] if isinstance(edits, Mapping) else as_list(edits)
         if not all(isinstance(own, Mapping) for own in given):
             raise UhiscaleError("An edit is a dict, like {'add': {'trees': 20}}.")
         placed = [validated(EditSettings, own).on(self._brief.grid, None)[0] for own in given]
         change = self._brief.change(
-            HeatModel.from_one(self.model), _cover(cover), _named(others), placed, runs
+            HeatModel.from_one(self.model), _cover(cover), named_layers(others), placed, runs
         )
         # In memory it is computed once, for the maps and the tables.
         return change if self._is_lazy else ArrayLayer(to_dataset(change, lazy=False))
@@ -130,21 +141,21 @@ def heat_model(
     **settings: Any,
 ) -> HeatResult:
     """Explain temperature by the ground, on its grid. The settings are the `heat-model` step's."""
-    chosen, shares, layers = validated(Fitting, settings), _by_name(shares), _by_name(layers)
+    chosen, shares, layers = validated(Fitting, settings), by_name(shares), by_name(layers)
     celsius = in_celsius(ArrayLayer(temperature, classes=False), "The temperature", units)
     brief = Brief(
         celsius.grid,
         *periods_of(celsius, chosen.period),
         _cover(cover),
         {name: ArrayLayer(own, classes=False) for name, own in shares.items()},
-        _named(layers),
+        named_layers(layers),
         strata and choose(strata, layers, "layer"),
         chosen.names,
         chosen.recipe,
     )
     chosen.recipe.predictors.checked_grid(brief.cover, brief.grid)
     fit, _ = brief.fit()
-    lazy = is_lazy({"": temperature if cover is None else cover, **shares, **layers})
+    lazy = is_lazy(temperature if cover is None else cover, shares, layers)
     maps = to_dataset(Predicted(brief.features, fit.fitted), lazy=lazy)
     importance = pd.DataFrame(fit.importance).set_index("driver")
     return HeatResult(
@@ -164,13 +175,3 @@ def _cover(cover: xr.DataArray | None) -> Layer | None:
         return None
     layer = ArrayLayer(cover)
     return as_cover(layer, "The cover", layer.extent)
-
-
-def _by_name(layers: Layers | None) -> Layers:
-    if not isinstance(layers, Mapping | None):
-        raise UhiscaleError("Give layers by name, like {'trees': trees}.")
-    return layers or {}
-
-
-def _named(layers: Layers) -> dict[str, Layer]:
-    return {name: as_a_step_gives_it(own) for name, own in layers.items()}

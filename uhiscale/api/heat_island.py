@@ -12,7 +12,7 @@ import xarray as xr
 
 from uhiscale.api.arguments import as_list, zones_on
 from uhiscale.errors import UhiscaleError
-from uhiscale.lcz.legend import parse_lcz
+from uhiscale.lcz.legend import class_code
 from uhiscale.raster.arrays import ArrayLayer, attributes_of, data_of, spatial_last
 from uhiscale.raster.grid import metres
 from uhiscale.raster.layer import Layer
@@ -131,10 +131,10 @@ def rank_districts(
 def _codes(given: Codes) -> list[int] | None:
     if given is None:
         return None
-    codes = [parse_lcz(own) if isinstance(own, str) else own for own in as_list(given)]
-    if None in codes:
+    codes = list(map(class_code, as_list(given)))
+    if any(isinstance(own, str) for own in codes):
         raise UhiscaleError(f"{given!r} should be numbers of classes, or letters of LCZs.")
-    return codes  # type: ignore[return-value]
+    return codes
 
 
 def _celsius(temperature: xr.DataArray) -> Layer:

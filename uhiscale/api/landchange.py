@@ -2,16 +2,24 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
-import dask
 import pandas as pd
 import xarray as xr
 from odc.geo.geobox import GeoBox
 
-from uhiscale.api.arguments import Layers, as_a_step_gives_it, as_list, one_plane, warn, zones_on
+from uhiscale.api.arguments import (
+    Layers,
+    as_list,
+    is_lazy,
+    named_layers,
+    one_plane,
+    warn,
+    zones_on,
+)
 from uhiscale.api.deferring import deferred, shelf_for
+from uhiscale.config.documents import validated
+from uhiscale.config.landchange import Ensembles, ForecastEnsembles
 from uhiscale.errors import UhiscaleError
 from uhiscale.landchange import automaton, validation
 from uhiscale.landchange.allocation import Rule
@@ -19,8 +27,7 @@ from uhiscale.landchange.covers import cross
 from uhiscale.landchange.demand import stated_demand
 from uhiscale.landchange.demand_table import HEADINGS, Wanted, demand_in, in_cells, read_demand
 from uhiscale.landchange.drivers import Drivers
-from uhiscale.landchange.ensemble import Recipe
-from uhiscale.landchange.forecast import RECIPE, Settings, by_class, forecast
+from uhiscale.landchange.forecast import Options, by_class, forecast
 from uhiscale.landchange.markov import rescaled, transition_matrix
 from uhiscale.landchange.outlook import checked_legend, look_ahead, split_dates
 from uhiscale.landchange.protection import Protected, masks_of
@@ -87,17 +94,16 @@ def suitability(
     sources: Any = None,
     zones: Any = None,
     zone_field: str | None = None,
-    block: float | str | None = None,
     **settings: Any,
 ) -> SuitabilityResult:
     """Where `classes` are in `cover` or, with `before`, where they gained from `sources`.
 
     The other settings are the `suitability` step's.
     """
-    recipe = Recipe(block_m=metres(block) if block else None, **settings)
+    chosen = validated(Ensembles, settings)
     layers = _covers([cover] if before is None else [cover, before])[::-1]
     crossing, grid = cross(layers), layers[0].grid
-    legend = checked_legend(crossing, len(layers), {})
+    legend = checked_legend(crossing, len(layers), chosen.names)
     wanted, origins = ([place_of(own, legend) for own in as_list(w)] for w in (classes, sources))
     targets = targets_in(crossing, legend, wanted, origins)
     if not (named := _drivers(drivers, grid)):
@@ -105,10 +111,10 @@ def suitability(
     seen = Drivers.of(named, grid)
     areas = zones_on(zones, layers[-1], zone_field)
     models = fit_suitability(
-        seen, layers[0], layers[-1], targets, recipe, areas and checked_zones(areas)
+        seen, layers[0], layers[-1], targets, chosen.recipe, areas and checked_zones(areas)
     )
     warn(models.warnings())
-    lazy, contrast = _any_lazy(cover, before, drivers), models.contrast(seen, layers[0])
+    lazy, contrast = is_lazy(cover, before, drivers), models.contrast(seen, layers[0])
     scored = [e.target.category.code for e in models.regional if e.fitted.assessment]
     return SuitabilityResult(
         _along("class", [own.category.code for own in targets], models.map(seen, layers[0]), lazy),
@@ -128,15 +134,13 @@ def land_change(
     protected: Any = None,
     protected_codes: Any = None,
     forbidden: str | Sequence[str] = (),
-    names: Mapping[int, str] | None = None,
     learn: str | None = None,
     neighbourhoods: Sequence[float | str] = (),
     new_patches: float | None = None,
     update_every: int | None = None,
     runs: int = 0,
-    randomness: float = Settings.randomness,
-    block: float | str | None = None,
-    **models: Any,
+    randomness: float = Options.randomness,
+    **settings: Any,
 ) -> ForecastResult:
     """The cover in the year `to`, from maps by year. The settings are the `land-change` step's.
 
@@ -152,20 +156,19 @@ def land_change(
     layers = dict(zip(order, _covers([arrays[year] for year in order]), strict=True))
     sizes, lazy = (
         list(map(metres, as_list(neighbourhoods))),
-        _any_lazy(arrays, drivers, suitability),
+        is_lazy(arrays, drivers, suitability),
     )
-    recipe = replace(RECIPE, block_m=metres(block) if block else None, **models)
-    shelf, names = shelf_for(lazy), {int(code): name for code, name in (names or {}).items()}
-    settings = Settings(learn, recipe, sizes, new_patches, update_every, runs, randomness)
+    chosen, shelf = validated(ForecastEnsembles, settings), shelf_for(lazy)
+    options = Options(chosen.recipe, learn, sizes, new_patches, update_every, runs, randomness)
     with on_threads():
         start = layers[order[0]]
         wanted = None if demand is None else _wanted(demand, demand_units, start.grid)
         held = _protected(protected, protected_codes, start)
-        outlook = look_ahead(layers, to, wanted, as_list(forbidden), held, names)
+        outlook = look_ahead(layers, to, wanted, as_list(forbidden), held, chosen.names)
         if to in layers:
-            checked_legend(cross([layers[to]]), 1, names)
-        named = _drivers({} if drivers is None else drivers, start.grid)
-        made = forecast(outlook, named, settings, shelf, _suitability(suitability))
+            checked_legend(cross([layers[to]]), 1, chosen.names)
+        named = _drivers(drivers, start.grid)
+        made = forecast(outlook, named, options, shelf, _suitability(suitability))
         scored = made.validate(layers[to], shelf) if to in layers else None
     warn(outlook.warnings + (made.models.warnings() if made.models else []))
     warn(scored.warnings if scored else [])
@@ -207,7 +210,7 @@ def simulate(
     demand = stated_demand(flows.to_numpy(float), rows, columns, steps)
     given, lazy = (
         by_class(_suitability(suitability) or {}, demand.legend),
-        _any_lazy(cover, suitability),
+        is_lazy(cover, suitability),
     )
     stack = None
     if suitability is not None and demand.gaining:
@@ -233,7 +236,7 @@ def validate_change(
     seed: int = 0,
 ) -> pd.DataFrame:
     """The figure of merit and its parts by rule and resolution, and the two disagreements."""
-    shelf = shelf_for(_any_lazy(start, observed, simulated))
+    shelf = shelf_for(is_lazy(start, observed, simulated))
     with on_threads():
         first, second, third = _covers([start, observed, simulated])
         scored = validation.validate(first, second, third, shelf, years, seed=seed)
@@ -255,10 +258,8 @@ def _covers(arrays: Sequence[xr.DataArray]) -> list[Layer]:
     return [align(own, layers[0].grid) for own in layers]
 
 
-def _drivers(drivers: Layers, grid: GeoBox) -> dict[str, Layer]:
-    if not isinstance(drivers, Mapping):
-        raise UhiscaleError('Give the drivers by name, as in {"slope": slope}.')
-    layers = {str(name): as_a_step_gives_it(own) for name, own in drivers.items()}
+def _drivers(drivers: Layers | None, grid: GeoBox) -> dict[str, Layer]:
+    layers = named_layers(drivers, "drivers")
     for name, own in layers.items():
         overlap_of(own.grid, grid, name)
     return layers
@@ -289,11 +290,6 @@ def _wanted(demand: Any, units: str, grid: GeoBox) -> Wanted:
 def _protected(areas: Any, codes: Any, cover: Layer) -> Layer | None:
     zones = zones_on(areas, cover, None)
     return Protected(masks_of(zones, as_list(codes))) if zones else None
-
-
-def _any_lazy(*inputs: Any) -> bool:
-    arrays = (own.values() if isinstance(own, Mapping) else [own] for own in inputs)
-    return any(dask.is_dask_collection(array) for own in arrays for array in own)
 
 
 def _along(dimension: str, labels: Sequence[int], layer: Layer, lazy: bool) -> xr.DataArray:

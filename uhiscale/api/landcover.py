@@ -1,15 +1,22 @@
 """Segments and land cover of xarray imagery."""
 
 from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any, NamedTuple
 
 import pandas as pd
 import xarray as xr
 from odc.geo.geobox import GeoBox
 
-from uhiscale.api.arguments import Layers, Like, as_a_step_gives_it, grid_like, is_lazy, warn
+from uhiscale.api.arguments import (
+    Layers,
+    Like,
+    is_lazy,
+    layers_and_grid,
+    warn,
+)
 from uhiscale.api.deferring import deferred, shelf_for
-from uhiscale.errors import UhiscaleError
+from uhiscale.errors import choose
 from uhiscale.landcover.brief import Recipe, brief
 from uhiscale.landcover.classification import classify
 from uhiscale.landcover.objects import NUMBER, band_weights, feature_tables, filled, numbered
@@ -86,6 +93,8 @@ def classify_cover(
     `model` may also be any scikit-learn classifier, of which a copy is fitted.
     """
     named, grid, lazy = _named(layers, like)
+    known = [own.name for own in fields(Recipe)[1:]]
+    settings = {choose(name, known, "setting"): own for name, own in settings.items()}
     recipe = Recipe(Fusion(scale, shape, compactness) if by_segment else None, **settings)
     files = (None if path is None else one_path(path) for path in (training, validation))
     reading = {"class_field": class_field, "layer": training_layer, "crs": crs}
@@ -102,13 +111,8 @@ def classify_cover(
 def _named(layers: Imagery, like: Like | None) -> tuple[dict[str, Layer], GeoBox, bool]:
     if isinstance(layers, (xr.DataArray, xr.Dataset)):
         own = ArrayLayer(layers, classes=False).bands
-        return _named({own[0].name if len(own) == 1 and not own[0].series else "": layers}, like)
-    if not isinstance(layers, Mapping) or not layers:
-        raise UhiscaleError('Give an array, a Dataset, or some by name: {"scenes": scenes}.')
-    given = {str(name): data for name, data in layers.items()}
-    named = {name: as_a_step_gives_it(data) for name, data in given.items()}
-    grid = next(iter(named.values())).grid if like is None else grid_like(like)
-    return named, grid, is_lazy(given)
+        layers = {own[0].name if len(own) == 1 and not own[0].series else "": layers}
+    return *layers_and_grid(layers, like), is_lazy(layers)
 
 
 def _segmenter(

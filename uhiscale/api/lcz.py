@@ -1,19 +1,22 @@
 """Local Climate Zones on xarray objects."""
 
 import os
-from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from odc.geo.geobox import GeoBox
 from pydantic import Field
 
-from uhiscale.api.arguments import Layers, Like, as_a_step_gives_it, grid_like, is_lazy, warn
+from uhiscale.api.arguments import (
+    Layers,
+    Like,
+    is_lazy,
+    layers_and_grid,
+    warn,
+)
 from uhiscale.config.documents import validated
 from uhiscale.config.lcz import LayerSets, ModelName, Training
-from uhiscale.errors import UhiscaleError
 from uhiscale.lcz import assessment, experiments, features
 from uhiscale.lcz.classifier import Trainer
 from uhiscale.lcz.comparison import cross_tabulate
@@ -68,7 +71,8 @@ def lcz_features(
     chosen = validated(_Classification, settings | {"model": model})
     derivation = chosen.recipe(chosen.model).derivation
     return to_xarray(
-        features.lcz_features(*_named(layers, like), derivation).layer, lazy=is_lazy(layers)
+        features.lcz_features(*layers_and_grid(layers, like), derivation).layer,
+        lazy=is_lazy(layers),
     )
 
 
@@ -99,7 +103,7 @@ def classify_lcz(
 def apply_lcz(model: Model | PathLike, layers: Layers, like: Like | None = None) -> xr.Dataset:
     """`lcz` and `confidence` for another year or city, from a model or its `model.npz`."""
     model = load_model(one_path(model)) if isinstance(model, str | os.PathLike) else Model.of(model)
-    named, grid = _named(layers, like)
+    named, grid = layers_and_grid(layers, like)
     transfer = Transfer.of(model, list(named), grid, _processing(layers))
     return to_dataset(classified(transfer.features(named), model, LCZ_BAND), lazy=is_lazy(layers))
 
@@ -154,13 +158,6 @@ def _recoded(lcz: xr.DataArray) -> Layer:
     return Recoded(ArrayLayer(lcz, classes=True), "The map")
 
 
-def _named(layers: Layers, like: Like | None) -> tuple[dict[str, Layer], GeoBox]:
-    if not isinstance(layers, Mapping) or isinstance(layers, xr.Dataset) or not layers:
-        raise UhiscaleError('Give the layers by name, as in {"scenes": scenes, "height": height}.')
-    named = {name: as_a_step_gives_it(data) for name, data in layers.items()}
-    return named, next(iter(named.values())).grid if like is None else grid_like(like)
-
-
 def _processing(layers: Layers) -> Processing:
     return {
         name: set(np.ravel(data["processing"]).tolist())
@@ -179,7 +176,7 @@ def _trainer(
     class_field, layer, crs = (
         settings.pop(own, None) for own in ("class_field", "training_layer", "crs")
     )
-    chosen, (named, grid) = validated(kind, settings), _named(layers, like)
+    chosen, (named, grid) = validated(kind, settings), layers_and_grid(layers, like)
     areas = read_training(
         one_path(training), grid, parse_lcz, class_field=class_field, layer=layer, crs=crs
     )

@@ -9,7 +9,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from uhiscale.api.arguments import Layers, Like, as_a_step_gives_it, as_list, grid_like, warn
+from uhiscale.api.arguments import (
+    Layers,
+    Like,
+    as_a_step_gives_it,
+    as_list,
+    grid_like,
+    named_layers,
+    warn,
+)
 from uhiscale.config.documents import validated
 from uhiscale.config.transect import SegmentSettings, TrackSettings, TransectSettings
 from uhiscale.errors import UhiscaleError, choose
@@ -85,8 +93,7 @@ def analyse_transect(
     campaign = chosen.campaign(expand(tracks))
     warn(campaign.warnings())
     own = _cover(cover, campaign.points.places, cover_field, cover_layer, chosen.crs)
-    others = {name: as_a_step_gives_it(data) for name, data in (layers or {}).items()}
-    survey = chosen.request(campaign, own, others).survey()
+    survey = chosen.request(campaign, own, named_layers(layers)).survey()
     flagged = campaign.track[campaign.track.flags != ""]
     tables = (
         relations.runs,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from uhiscale.cli.options import Output, Workers
+from uhiscale.cli.options import Interface, Output, Workers
 from uhiscale.errors import UhiscaleError
 
 
@@ -16,9 +16,7 @@ def bench(
         str | None, Option(metavar="1,2,4", help="Plot the main job at these numbers of workers.")
     ] = None,
     output: Output = Path("uhiscale-scaling"),
-    interface: Annotated[
-        str | None, Option(metavar="NAME", help="The network between a job's nodes, as ib0.")
-    ] = None,
+    interface: Interface = None,
 ) -> None:
     """Measure this machine's throughput on a synthetic city, or how a cluster scales."""
     if scaling is None:

@@ -4,16 +4,18 @@ import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from uhiscale.cli.options import Crs, Dashboard, Site, Study, StudyOutput, Workers
+from uhiscale.cli.options import Crs, Dashboard, Interface, Site, Study, StudyOutput, Workers
+from uhiscale.cluster.base import Placement
 from uhiscale.cluster.forking import warm_up
 from uhiscale.errors import UhiscaleError
 
 if TYPE_CHECKING:
     from uhiscale.report.page import Section
+    from uhiscale.study.shortcuts.building import Steps
 
 _SCHEMA_FILE = ".uhiscale-schema.json"
 
@@ -70,9 +72,7 @@ def run(
     workers: Workers = None,
     site: Site = None,
     crs: Crs = None,
-    interface: Annotated[
-        str | None, Option(metavar="NAME", help="The network between a job's nodes, as ib0.")
-    ] = None,
+    interface: Interface = None,
     requeue: Annotated[
         bool, Option("--requeue", help="In a batch job, requeue it near its time limit.")
     ] = False,
@@ -85,7 +85,6 @@ def run(
         )
     if not site:
         warm_up()
-    from uhiscale.cluster.base import Placement
     from uhiscale.cluster.site import read_site
     from uhiscale.study.batch.walltime import Deadline, OutOfTimeError
     from uhiscale.study.runner import plan_file, run_planned
@@ -100,6 +99,22 @@ def run(
         if deadline:
             deadline.requeue()
         raise Exit(os.EX_TEMPFAIL) from notice
+
+
+def run_shortcut(
+    title: str,
+    steps: "Steps",
+    output: Path,
+    crs: str | None,
+    workers: int | None,
+    grid: dict[str, Any] | None = None,
+) -> None:
+    """Run the study that a command has built, and save it with its results."""
+    from uhiscale.study.runner import run_planned
+    from uhiscale.study.shortcuts.building import plan_shortcut
+
+    planned, files = plan_shortcut(title, steps, grid or {}, output, crs)
+    print_findings(run_planned(planned, Placement(workers=workers), files=files), planned.output)
 
 
 def print_findings(sections: Sequence["Section"], output: Path) -> None:

@@ -11,6 +11,7 @@ from odc.geo.geobox import GeoBox
 from pydantic import BeforeValidator, Field, model_validator
 
 from uhiscale.config.settings import InputPath, Length, LengthOrNone, Settings
+from uhiscale.config.shared import Block, FileLayer, Seed, ZoneField
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.heat.brief import Brief, Recipe
 from uhiscale.heat.comparison import Comparison, compare_models
@@ -41,11 +42,11 @@ class Fitting(Settings):
         None, ge=1, le=MOST_TREES, description="By default 50, or 500 on a `grid`."
     )
     cells: int = Field(24_000, ge=FEWEST_CELLS, le=MOST_SAMPLES, description="The most to sample.")
-    block: Length | None = Field(None, description="Held out together: 2 km, or less to get 50.")
+    block: Block = None
     gap: LengthOrNone = Field(100, description="Cells this near a test cell do not train.")
     protocols: list[Protocol] = Field(["blocks"], description="Scores by block are always given.")
     interval: float = Field(90, ge=50, le=99, description="The % of ground that it should hold.")
-    seed: int = Field(0, ge=0, lt=2**32, description="For the sample, the blocks and the trees.")
+    seed: Seed = Field(0, description="For the sample, the blocks and the trees.")
 
     @property
     def recipe(self) -> Recipe:
@@ -68,7 +69,7 @@ class Comparing(Settings):
     protocols: list[Protocol] = Field(
         ["blocks"], description="The paper's tests on 30 random cells."
     )
-    seed: int = Field(0, ge=0, lt=2**32, description="For the splits and the trees.")
+    seed: Seed = Field(0, description="For the splits and the trees.")
 
     def compare(self, brief: Brief, protocols: Sequence[str]) -> Comparison:
         seen, drivers = brief.observe(self.cells), brief.recipe.predictors.drivers(brief.ground)
@@ -92,8 +93,8 @@ Share = Annotated[float, Field(ge=0, le=100)]
 class EditSettings(Settings):
     where: InputPath | None = Field(None, description="Polygons. By default, everywhere.")
     only: list[str] = Field([], description="The names of those to edit. By default, all.")
-    zone_field: str | None = Field(None, description="The attribute that names them.")
-    zone_layer: str | None = Field(None, description="The layer of a file that has several.")
+    zone_field: ZoneField = None
+    zone_layer: FileLayer = None
     becomes: Annotated[dict[str, Share], BeforeValidator(_class_or_percentages)] = Field(
         {}, description="A class, or percentages like `{grass: 60, trees: 40}`."
     )

@@ -5,6 +5,7 @@ from typing import Annotated, get_args
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from uhiscale.config.settings import Length, LengthOrNone, Settings
+from uhiscale.config.shared import Seed
 from uhiscale.errors import UhiscaleError
 from uhiscale.lcz.classifier import Recipe, Request
 from uhiscale.lcz.experiments import Splits
@@ -64,7 +65,7 @@ class Training(Settings):
         description="Of the split: 20; for a map's scores by polygon 10, or 3 with a network.",
     )
     held_out: float = Field(0.3, ge=0, lt=1, description="The share of each class to score on.")
-    seed: int = Field(0, ge=0, lt=2**32, description="For the sample, the splits and the model.")
+    seed: Seed = Field(0, description="For the sample, the splits and the model.")
 
     def recipe(self, model: str) -> Recipe:
         kind = Classifier.named(model).kind

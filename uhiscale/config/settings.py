@@ -47,6 +47,12 @@ class Settings(BaseModel):
                 raise SettingError(key, str(error)) from error
         return tidy
 
+    def require(self, **needs: str) -> None:
+        """Refuse a setting that is given without the one that it needs."""
+        for setting, needed in needs.items():
+            if setting in self.model_fields_set and not getattr(self, needed):
+                raise UhiscaleError(f"`{setting}` needs `{needed}`.")
+
 
 def _parts(annotation: Any) -> Iterator[Any]:
     yield annotation

@@ -5,12 +5,11 @@ scored on the fifth. The map comes from members fitted anew to all five.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from uhiscale.errors import UhiscaleError, choose
+from uhiscale.errors import UhiscaleError
 from uhiscale.kernels.hinges import unit_scaled
 from uhiscale.landchange.members import Member, Name, fit_member
 from uhiscale.learn.blocks import Blocks, spatial_blocks
@@ -24,38 +23,20 @@ Split = Literal["blocks", "random"]
 MEMBERS: tuple[str, ...] = get_args(Name)
 # Of cells with the class and of cells without it.
 FEWEST_CELLS = 25
-MOST_CELLS = 200_000
 HISTOGRAM_EDGES = np.linspace(0, 1, 21)
 _FOLDS, _SCORING, _CHOOSING = 5, 0, 1
 
 
-@dataclass(frozen=True)
-class Recipe:
-    members: Sequence[str] = MEMBERS
-    consensus: str = "weighted"
+class Recipe(NamedTuple):
+    members: Sequence[str]
+    consensus: str
     # About this many with the class, and as many without.
-    cells: int = 2500
-    split: str = "blocks"
-    block_m: float | None = None
+    cells: int
+    split: str
+    block_m: float | None
     # Members that score less on the fold that chooses them are left out.
-    min_auc: float = 0.0
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        members = self.members.split(",") if isinstance(self.members, str) else self.members
-        tidy = {
-            "members": tuple(dict.fromkeys(choose(own, MEMBERS, "model") for own in members)),
-            "consensus": choose(self.consensus, get_args(Method), "consensus"),
-            "split": choose(self.split, get_args(Split), "split"),
-        }
-        for name, value in tidy.items():
-            object.__setattr__(self, name, value)
-        if not (self.members and 2 * FEWEST_CELLS <= self.cells <= MOST_CELLS):
-            raise UhiscaleError(
-                f"An ensemble needs a model, and {2 * FEWEST_CELLS} to {MOST_CELLS:,} `cells`."
-            )
-        if not 0 <= self.seed < 2**32:
-            raise UhiscaleError(f"`seed` is from 0 to {2**32 - 1}, not {self.seed}.")
+    min_auc: float
+    seed: int
 
 
 class Blend(NamedTuple):

@@ -25,19 +25,17 @@ from uhiscale.raster.tasks import map_tasks
 from uhiscale.raster.windows import Window
 
 Learn = Literal["transitions", "presence", "nothing"]
-# One smooth, one boosted and one bagged. The other five add time and no skill.
-RECIPE = Recipe(("gam", "gbm", "rf"), "mean", cells=5000)
 MOST_RUNS = 1000
 # Where suitability knows nothing of neighbours, the filter must: this is CA_MARKOV's floor.
 _PLAIN_NEW_PATCHES = 0.1
 
 
 @dataclass(frozen=True)
-class Settings:
+class Options:
     """What is None follows from the maps."""
 
+    recipe: Recipe
     learn: str | None = None
-    recipe: Recipe = RECIPE
     neighbourhoods_m: Sequence[float] = ()
     new_patches: float | None = None
     update_every: int | None = None
@@ -94,21 +92,21 @@ def by_class(given: Mapping[Any, Layer] | Layer, legend: Legend) -> dict[int, La
 def forecast(
     outlook: Outlook,
     drivers: Mapping[str, Layer],
-    settings: Settings,
+    options: Options,
     shelf: Shelf,
     given: Mapping[Any, Layer] | Layer | None = None,
 ) -> Forecast:
     """Suitability is learnt for each class that gains, unless it is `given`."""
-    learn = settings.learning(len(outlook.covers), bool(drivers))
-    source = _Source(outlook, drivers, settings, learn, by_class(given or {}, outlook.land.legend))
+    learn = options.learning(len(outlook.covers), bool(drivers))
+    source = _Source(outlook, drivers, options, learn, by_class(given or {}, outlook.land.legend))
     is_dynamic = learn == "transitions" and source.models is not None
     # The models were taught the change over this long from the cover at its start.
     span = outlook.trend.years if outlook.trend else 1
     floor = Rule.new_patches if is_dynamic else _PLAIN_NEW_PATCHES
     rule = Rule(
-        floor if settings.new_patches is None else settings.new_patches,
-        seed=settings.recipe.seed,
-        update_every=span if settings.update_every is None else settings.update_every,
+        floor if options.new_patches is None else options.new_patches,
+        seed=options.recipe.seed,
+        update_every=span if options.update_every is None else options.update_every,
     )
     first: Layer | None = None
     if outlook.demand.gaining:
@@ -119,8 +117,8 @@ def forecast(
             first = first.select([before.index(place) for place in outlook.demand.gaining])
     inputs, update = (outlook.start, first, outlook.demand), source if is_dynamic else None
     main = simulate(*inputs, rule, shelf / "main", outlook.protected, update)
-    varied = replace(rule, randomness=settings.randomness)
-    runs = simulate_many(settings.runs, *inputs, varied, shelf, outlook.protected, update)
+    varied = replace(rule, randomness=options.randomness)
+    runs = simulate_many(options.runs, *inputs, varied, shelf, outlook.protected, update)
     return Forecast(outlook, rule, main, runs, first, source.models)
 
 
@@ -151,12 +149,12 @@ class _Source:
         self,
         outlook: Outlook,
         drivers: Mapping[str, Layer],
-        settings: Settings,
+        options: Options,
         learn: str,
         given: Mapping[int, Layer],
     ) -> None:
         self.legend, self.gaining = outlook.land.legend, outlook.demand.gaining
-        self.given, self.sizes_m = given, settings.neighbourhoods_m
+        self.given, self.sizes_m = given, options.neighbourhoods_m
         self.sees_cover = learn == "transitions"
         self.learnt = [place for place in self.gaining if place not in given and learn != "nothing"]
         self.models = None
@@ -165,7 +163,7 @@ class _Source:
             before = list(outlook.covers.values())[-2 if self.sees_cover else -1]
             targets = [self._target(outlook, place) for place in self.learnt]
             seen = self._seen(before)
-            self.models = fit_suitability(seen, before, outlook.start, targets, settings.recipe)
+            self.models = fit_suitability(seen, before, outlook.start, targets, options.recipe)
 
     def _target(self, outlook: Outlook, place: int) -> Target:
         if not self.sees_cover:

@@ -1,6 +1,7 @@
 """The 17 Local Climate Zones of Stewart and Oke (2012), in WUDAPT's colours."""
 
 import re
+from typing import Any
 
 from uhiscale.raster.layer import Band, Category
 
@@ -66,3 +67,9 @@ def parse_lcz(label: str) -> int | None:
     words, name = re.sub("[^a-z0-9]", "", rest), _LETTERS.get(code or 0, "?")
     is_named = words.startswith(name) or (len(words) > 3 and name.startswith(words))
     return code if is_named or not words else None
+
+
+def class_code(word: Any) -> Any:
+    """A class of any cover: a number as it is, or the code of an LCZ's letter or name."""
+    text = str(word).strip()
+    return int(text) if text.removeprefix("-").isdigit() else parse_lcz(text) or word

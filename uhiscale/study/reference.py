@@ -35,7 +35,7 @@ def _default(field: FieldInfo) -> str:
         return "required"
     if field.default in (None, "", []):
         return ""
-    return f"`{yaml.safe_dump(field.default, default_flow_style=True).splitlines()[0]}`"
+    return f"`{yaml.safe_dump(field.default, default_flow_style=True, width=1000).splitlines()[0]}`"
 
 
 if __name__ == "__main__":

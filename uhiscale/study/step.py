@@ -16,7 +16,8 @@ from uhiscale.config.settings import Crs, Settings
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.raster.align import align
 from uhiscale.raster.classes import with_legend
-from uhiscale.raster.grid import in_true_cells, rim, shared_window
+from uhiscale.raster.cover import as_cover
+from uhiscale.raster.grid import in_true_cells, overlap_of, rim, shared_window
 from uhiscale.raster.layer import Band, Layer
 from uhiscale.raster.store import StoredLayer
 from uhiscale.report.findings import Findings
@@ -65,22 +66,32 @@ class Context:
     def grid(self) -> GeoBox:
         return self.area.grid
 
+    def step(self, name: str) -> str:
+        """The name of one of its inputs, as the study spells it."""
+        return choose(name, self.layers, "step")
+
     def layer(self, name: str) -> Layer:
         """Another step's layer, on its own grid."""
-        return self.layers[choose(name, self.layers, "step")]
+        return self.layers[self.step(name)]
+
+    def cover(self, name: str, near: GeoBox | None = None) -> Layer:
+        """The same, checked to be land cover on the grid, or `near` another."""
+        layer = self.layer(name)
+        within = overlap_of(layer.grid, self.grid if near is None else near, name)
+        return as_cover(layer, name, within if self.is_readable(name) else None)
 
     def detail(self, name: str, kind: type[Detail], do: str) -> Detail:
         """What a step offers besides its layer, if it is of the kind `do`."""
-        if not isinstance(found := self.details[choose(name, self.layers, "step")], kind):
+        if not isinstance(found := self.details[self.step(name)], kind):
             raise UhiscaleError(f"{name!r} must be a `{do}` step.")
         return found
 
     def aligned(self, name: str) -> Layer:
         return align(self.layer(name), self.grid)
 
-    def is_readable(self, name: str) -> bool:
-        """Whether a step's layer can be read while planning."""
-        return choose(name, self.layers, "step") not in self.unwritten
+    def is_readable(self, *names: str) -> bool:
+        """Whether the layers of some steps can be read while planning."""
+        return not any(self.step(name) in self.unwritten for name in names)
 
     def on_own_lattice(self, layer: Layer) -> Layer:
         """A layer within the study's area, in its own cells if they are in true metres."""

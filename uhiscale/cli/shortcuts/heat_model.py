@@ -2,40 +2,27 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from uhiscale.cli.options import Crs, Output, Workers
-from uhiscale.cli.studies import print_findings
-from uhiscale.cluster.base import Placement
+from uhiscale.cli.options import Crs, Output, Product, Text, Units, Workers, option
+from uhiscale.cli.studies import run_shortcut
 from uhiscale.cluster.forking import warm_up
-
-Text = str | None
 
 
 def heat_model(
     lst: Annotated[
         str, Argument(metavar="LST", help="A raster of temperature, or Landsat scenes.")
     ],
-    cover: Annotated[str, Option(metavar="FILE", help="A raster of classes.")],
+    cover: Annotated[str, option("FILE", "A raster of classes.")],
     output: Output,
-    layer: Annotated[
-        list[str] | None, Option(metavar="FILE", help="Another predictor. Repeat it.")
-    ] = None,
-    grid: Annotated[
-        Text, Option(metavar="SIZE", help="Use landscape metrics on a grid, as 2km.")
-    ] = None,
-    window: Annotated[Text, Option(metavar="SIZE", help="Use them in a moving window.")] = None,
-    model: Annotated[
-        Text, Option(metavar="NAME", help="trend-forest, random-forest, mc-rfr or linear.")
-    ] = None,
-    block: Annotated[Text, Option(metavar="SIZE", help="Of the blocks that are held out.")] = None,
-    period: Annotated[Text, Option(metavar="NAME", help="Of a raster with several bands.")] = None,
-    scenario: Annotated[
-        Text, Option(metavar="FILE", help="Other cover, to map its effect.")
-    ] = None,
-    zones: Annotated[Text, Option(metavar="FILE", help="Districts to sum that up by.")] = None,
-    product: Annotated[Text, Option(metavar="NAME", help="Of the cover: nlcd-landcover.")] = None,
-    units: Annotated[
-        Text, Option(metavar="NAME", help="celsius, kelvin, fahrenheit or usgs-counts.")
-    ] = None,
+    layer: Annotated[list[str] | None, option("FILE", "Another predictor. Repeat it.")] = None,
+    grid: Annotated[Text, option("SIZE", "Use landscape metrics on a grid, as 2km.")] = None,
+    window: Annotated[Text, option("SIZE", "Use them in a moving window.")] = None,
+    model: Annotated[Text, option("NAME", "trend-forest, random-forest, mc-rfr or linear.")] = None,
+    block: Annotated[Text, option("SIZE", "Of the blocks that are held out.")] = None,
+    period: Annotated[Text, option("NAME", "Of a raster with several bands.")] = None,
+    scenario: Annotated[Text, option("FILE", "Other cover, to map its effect.")] = None,
+    zones: Annotated[Text, option("FILE", "Districts to sum that up by.")] = None,
+    product: Product = None,
+    units: Units = None,
     seed: Annotated[int | None, Option(help="For the sample, the blocks and the trees.")] = None,
     crs: Crs = None,
     workers: Workers = None,
@@ -44,8 +31,7 @@ def heat_model(
     warm_up()
     from uhiscale.errors import UhiscaleError
     from uhiscale.sources.paths import expand, one_path
-    from uhiscale.study.runner import run_planned
-    from uhiscale.study.shortcuts.building import Steps, input_steps, plan_shortcut, raster_step
+    from uhiscale.study.shortcuts.building import Steps, input_steps, raster_step
 
     if zones and not scenario:
         raise UhiscaleError("--zones sums up a --scenario, and there is none.")
@@ -78,5 +64,4 @@ def heat_model(
             "cover": "planned",
             "zones": zones and str(one_path(zones)),
         }
-    planned, files = plan_shortcut("What drives surface temperature", steps, {}, output, crs)
-    print_findings(run_planned(planned, Placement(workers=workers), files=files), planned.output)
+    run_shortcut("What drives surface temperature", steps, output, crs, workers)

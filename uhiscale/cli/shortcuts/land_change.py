@@ -5,13 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from uhiscale.cli.options import Crs, Output, Workers
-from uhiscale.cli.studies import print_findings
-from uhiscale.cluster.base import Placement
+from uhiscale.cli.options import Crs, Nodata, Output, Text, Workers, option
+from uhiscale.cli.studies import run_shortcut
 from uhiscale.cluster.forking import warm_up
+from uhiscale.config.pairs import split_pairs
 from uhiscale.errors import UhiscaleError
-
-_VECTOR_SUFFIXES = (".gpkg", ".shp", ".geojson", ".json", ".fgb", ".kml", ".kmz", "parquet")
 
 
 def land_change(
@@ -21,39 +19,31 @@ def land_change(
             metavar="YEAR=COVER...", help="Rasters of classes. One of the year --to validates."
         ),
     ],
-    to: Annotated[int, Option(metavar="YEAR", help="The year to forecast.")],
+    to: Annotated[int, option("YEAR", "The year to forecast.")],
     output: Output,
     driver: Annotated[
         list[str] | None,
-        Option(metavar="FILE", help="A raster, or a vector file to measure distance to."),
+        option("FILE", "A raster, or a vector file to measure distance to."),
     ] = None,
-    name: Annotated[
-        list[str] | None, Option(metavar="CODE=NAME", help="Of each class, as 1=built.")
-    ] = None,
+    name: Annotated[list[str] | None, option("CODE=NAME", "Of each class, as 1=built.")] = None,
     demand: Annotated[
-        Path | None, Option(metavar="FILE", help="A table of years and classes' areas in km².")
+        Path | None, option("FILE", "A table of years and classes' areas in km².")
     ] = None,
     protected: Annotated[
-        Path | None, Option(metavar="FILE", help="Polygons or a raster: no change there.")
+        Path | None, option("FILE", "Polygons or a raster: no change there.")
     ] = None,
     protected_codes: Annotated[
-        str | None, Option(metavar="CODES", help="Of that raster, if it is not 0 and 1.")
+        Text, option("CODES", "Of that raster, if it is not 0 and 1.")
     ] = None,
     forbid: Annotated[
-        list[str] | None, Option(metavar="RULE", help='A transition, as "2>1" or "5>any".')
+        list[str] | None, option("RULE", 'A transition, as "2>1" or "5>any".')
     ] = None,
     runs: Annotated[
-        int | None, Option(metavar="N", help="Seeds for a map of the probability of change.")
+        int | None, option("N", "Seeds for a map of the probability of change.")
     ] = None,
-    members: Annotated[
-        str | None, Option(metavar="NAMES", help="The ensemble's models, as gam,gbm,rf.")
-    ] = None,
-    update_every: Annotated[
-        int | None, Option(metavar="YEARS", help="Between updates of suitability.")
-    ] = None,
-    nodata: Annotated[
-        float | None, Option(help="A fill value that the covers do not declare.")
-    ] = None,
+    members: Annotated[Text, option("NAMES", "The ensemble's models, as gam,gbm,rf.")] = None,
+    update_every: Annotated[int | None, option("YEARS", "Between updates of suitability.")] = None,
+    nodata: Nodata = None,
     seed: Annotated[int | None, Option(help="For samples, models and runs.")] = None,
     crs: Crs = None,
     workers: Workers = None,
@@ -61,8 +51,8 @@ def land_change(
     """Forecast land cover from maps of two years."""
     warm_up(fits_ensembles=True)
     from uhiscale.sources.paths import expand, one_path
-    from uhiscale.study.runner import run_planned
-    from uhiscale.study.shortcuts.building import Steps, plan_shortcut, raster_step
+    from uhiscale.study.shortcuts.building import Steps, raster_step
+    from uhiscale.transect.cover import holds_polygons
 
     paths = _by_number(covers, "year", "2010=cover.tif")
     paths = {year: str(one_path(path)) for year, path in paths.items()}
@@ -75,8 +65,7 @@ def land_change(
     for path in expand(driver) if driver else ():
         if any(path.samefile(own) for own in paths.values()):
             raise UhiscaleError(f"{path} is one of the maps of cover, so it is no --driver.")
-        is_vector = path.name.lower().endswith(_VECTOR_SUFFIXES)
-        raster_step(steps, path, do="distance" if is_vector else "raster")
+        raster_step(steps, path, do="distance" if holds_polygons(path) else "raster")
     steps["land-change"] = {
         "do": "land-change",
         "covers": {year: f"cover_{year}" for year in sorted(years)},
@@ -92,16 +81,15 @@ def land_change(
         "update_every": update_every,
         "seed": seed,
     }
-    planned, files = plan_shortcut(f"Land cover in {to}", steps, {}, output, crs)
-    print_findings(run_planned(planned, Placement(workers=workers), files=files), planned.output)
+    run_shortcut(f"Land cover in {to}", steps, output, crs, workers)
 
 
 def _by_number(arguments: list[str], what: str, example: str) -> dict[int, str]:
     texts = {}
-    for argument in arguments:
-        if not (match := re.fullmatch(r"\s*([0-9]{1,8})\s*=\s*(.+)", argument)):
-            raise UhiscaleError(f"{argument!r} has no {what}. Write it like {example}.")
-        if int(match[1]) in texts:
-            raise UhiscaleError(f"The {what} {match[1]} is given twice.")
-        texts[int(match[1])] = match[2]
+    for number, text in split_pairs(arguments, what, example):
+        if not (re.fullmatch("[0-9]{1,8}", number) and text):
+            raise UhiscaleError(f"'{number}={text}' has no {what}. Write it like {example}.")
+        if int(number) in texts:
+            raise UhiscaleError(f"The {what} {number} is given twice.")
+        texts[int(number)] = text
     return texts

@@ -4,9 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from uhiscale.cli.options import Crs, Output, Workers
-from uhiscale.cli.studies import print_findings
-from uhiscale.cluster.base import Placement
+from uhiscale.cli.options import Crs, Outline, Output, Text, Workers, option
+from uhiscale.cli.studies import run_shortcut
 from uhiscale.cluster.forking import warm_up
 from uhiscale.errors import UhiscaleError
 
@@ -18,38 +17,30 @@ def lcz(
     ],
     output: Output,
     training: Annotated[
-        str | None,
-        Option(metavar="FILE", help="Labelled polygons: KML, KMZ, a vector file or a raster."),
+        Text,
+        option("FILE", "Labelled polygons: KML, KMZ, a vector file or a raster."),
     ] = None,
-    class_field: Annotated[
-        str | None, Option(metavar="NAME", help="The attribute that holds the class.")
-    ] = None,
+    class_field: Annotated[Text, option("NAME", "The attribute that holds the class.")] = None,
     training_layer: Annotated[
-        str | None, Option(metavar="NAME", help="The layer of a training file that has several.")
+        Text, option("NAME", "The layer of a training file that has several.")
     ] = None,
     model: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help="extra-trees (the default), cnn, random-forest, knn, naive-bayes, ann or "
+        Text,
+        option(
+            "NAME",
+            "extra-trees (the default), cnn, random-forest, knn, naive-bayes, ann or "
             "paper-cnn. "
             "Without --training, a saved model.npz.",
         ),
     ] = None,
-    repeats: Annotated[int | None, Option(metavar="N", help="Splits to score on, or 0.")] = None,
+    repeats: Annotated[int | None, option("N", "Splits to score on, or 0.")] = None,
     protocol: Annotated[
-        str | None, Option(metavar="paper", help="Also split by cell, as the Austin study did.")
+        Text, option("paper", "Also split by cell, as the Austin study did.")
     ] = None,
-    epochs: Annotated[int | None, Option(metavar="N", help="For a network.")] = None,
-    composite: Annotated[
-        str | None, Option(metavar="PERIOD", help="Merge the scenes by season, year or all.")
-    ] = None,
-    outline: Annotated[
-        Path | None, Option(metavar="FILE", help="Map only the area inside these polygons.")
-    ] = None,
-    resolution: Annotated[
-        str | None, Option(metavar="SIZE", help="The cell size, if not the first input's.")
-    ] = None,
+    epochs: Annotated[int | None, option("N", "For a network.")] = None,
+    composite: Annotated[Text, option("PERIOD", "Merge the scenes by season, year or all.")] = None,
+    outline: Outline = None,
+    resolution: Annotated[Text, option("SIZE", "The cell size, if not the first input's.")] = None,
     seed: Annotated[int | None, Option(help="For the sample, the splits and the model.")] = None,
     crs: Crs = None,
     workers: Workers = None,
@@ -57,8 +48,7 @@ def lcz(
     """Map Local Climate Zones from scenes, other rasters and training areas."""
     warm_up()
     from uhiscale.sources.paths import one_path
-    from uhiscale.study.runner import run_planned
-    from uhiscale.study.shortcuts.building import input_steps, plan_shortcut
+    from uhiscale.study.shortcuts.building import input_steps
 
     is_saved = bool(model and model.lower().endswith(".npz"))
     if is_saved == bool(training):
@@ -82,5 +72,4 @@ def lcz(
         "seed": seed,
     }
     grid = {"outline": outline and os.path.abspath(outline), "resolution": resolution}
-    planned, files = plan_shortcut("Local Climate Zones", steps, grid, output, crs)
-    print_findings(run_planned(planned, Placement(workers=workers), files=files), planned.output)
+    run_shortcut("Local Climate Zones", steps, output, crs, workers, grid)

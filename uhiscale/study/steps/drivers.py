@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from uhiscale.config.settings import InputPath
+from uhiscale.config.shared import FileLayer
 from uhiscale.errors import UhiscaleError
 from uhiscale.raster.align import align
 from uhiscale.raster.distance import Distance
@@ -29,7 +30,7 @@ class DistanceStep(ReadsFiles, Step):
     cover: str | None = Field(None, description="The step that gives classes or a mask.")
     classes: list[int] | None = Field(None, description="By default, any value but 0.")
     path: InputPath | None = Field(None, description="A vector file, in place of `cover`.")
-    layer: str | None = Field(None, description="The layer of a file that has several.")
+    layer: FileLayer = None
     save: bool = Field(False, description="Also write a GeoTIFF.")
 
     @model_validator(mode="after")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pydantic import Field
 
 from uhiscale.config.heat import EditSettings
-from uhiscale.config.settings import InputPath
+from uhiscale.config.shared import FileLayer, LevelScheme, ZoneField, ZonesFile
 from uhiscale.errors import UhiscaleError
 from uhiscale.heat.model import CHANGE, SPREAD, UNFAMILIAR, HeatModel
 from uhiscale.heat.outcomes import changed_temperature, graded
@@ -18,8 +18,8 @@ from uhiscale.study.reporting import heat as reporting
 from uhiscale.study.reporting.land_change import Course
 from uhiscale.study.results import Results
 from uhiscale.study.step import Context, Plan, ReadsFiles, Step
-from uhiscale.study.steps.heat_model import MEIHEKOU, VALUES_PER_CELL, Offer, checked_cover
-from uhiscale.thermal.levels import Scheme, date_of
+from uhiscale.study.steps.heat_model import MEIHEKOU, VALUES_PER_CELL, Offer
+from uhiscale.thermal.levels import date_of
 
 _CHANGE_TITLE, _UNFAMILIAR_TITLE = "Change in temperature", "Changed ground unlike the samples"
 
@@ -32,9 +32,9 @@ class _Changes(ReadsFiles, Step):
     edits: list[EditSettings] = Field(
         [], max_length=1000, description="Made in turn; see [An edit](#an-edit)."
     )
-    zones: InputPath | None = Field(None, description="Districts: polygons, or a raster of codes.")
-    zone_field: str | None = Field(None, description="The attribute that names the polygons.")
-    zone_layer: str | None = Field(None, description="The layer of a file that has several.")
+    zones: ZonesFile = None
+    zone_field: ZoneField = None
+    zone_layer: FileLayer = None
 
     def _prepare(
         self, context: Context, cover: str | None, runs: Layer | None = None
@@ -47,11 +47,11 @@ class _Changes(ReadsFiles, Step):
             else None
         )
         arguments = (
-            checked_cover(context, cover) if cover else None,
+            context.cover(cover) if cover else None,
             {name: context.layer(own) for name, own in self.replace.items()},
             [edit for edit, _ in placed],
         )
-        if offer.is_readable and all(map(context.is_readable, self.inputs()[1:])):
+        if offer.is_readable and context.is_readable(*self.inputs()[1:]):
             offer.brief.alternative(*arguments)
 
         def change(results: Results) -> Layer:
@@ -120,7 +120,7 @@ class HeatForecast(_Changes):
     cites = (MEIHEKOU,)
 
     cover: str = Field(description="A `land-change` step that starts from the model's cover.")
-    levels: Scheme = Field("normalised", description="By the range, or by mean and deviation.")
+    levels: LevelScheme = "normalised"
 
     def inputs(self) -> Sequence[str]:
         return [self.model, self.cover, *self.replace.values()]

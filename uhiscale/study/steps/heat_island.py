@@ -3,9 +3,17 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from uhiscale.config.settings import InputPath, Length
+from uhiscale.config.settings import Length
+from uhiscale.config.shared import (
+    FileLayer,
+    LevelScheme,
+    TemperatureStep,
+    TemperatureUnits,
+    ZoneField,
+    ZonesFile,
+)
 from uhiscale.errors import UhiscaleError
-from uhiscale.lcz.legend import parse_lcz
+from uhiscale.lcz.legend import class_code
 from uhiscale.raster.align import align
 from uhiscale.raster.classes import with_legend
 from uhiscale.raster.grid import overlap_of
@@ -13,7 +21,7 @@ from uhiscale.raster.layer import Layer
 from uhiscale.raster.legends import codes_of
 from uhiscale.report.findings import Findings
 from uhiscale.sources.landsat.stack import SceneStack
-from uhiscale.sources.temperature import Units, in_celsius
+from uhiscale.sources.temperature import in_celsius
 from uhiscale.sources.zones import open_zones
 from uhiscale.study.reporting.heat_island import FILES, Island
 from uhiscale.study.step import Context, Plan, ReadsFiles, Step
@@ -21,14 +29,10 @@ from uhiscale.thermal import levels as grading
 from uhiscale.thermal import rural as countryside
 from uhiscale.thermal.composites import first_series
 from uhiscale.thermal.districts import Per, people_on
-from uhiscale.thermal.levels import Scheme
 from uhiscale.thermal.surfaces import countryside_codes
 from uhiscale.wording import listed
 
-# A number, or the letter of an LCZ.
-Code = Annotated[
-    int, BeforeValidator(lambda code: code if str(code).isdigit() else parse_lcz(str(code)) or code)
-]
+Code = Annotated[int, BeforeValidator(class_code)]
 
 
 class HeatIsland(ReadsFiles, Step):
@@ -38,9 +42,9 @@ class HeatIsland(ReadsFiles, Step):
     algorithm_version = 2
     cites = ("Zhang, Liu and Wen (2021): the five levels of normalised temperature in Meihekou.",)
 
-    temperature: str = Field(description="An `lst` step, or any other that holds temperature.")
-    units: Units | None = Field(None, description="Of a ready raster. By default, by its values.")
-    levels: Scheme = Field("normalised", description="By the range, or by mean and deviation.")
+    temperature: TemperatureStep
+    units: TemperatureUnits = None
+    levels: LevelScheme = "normalised"
     trim: float = Field(
         grading.TRIM_PERCENT,
         ge=0,
@@ -57,9 +61,9 @@ class HeatIsland(ReadsFiles, Step):
     elevation_range: Length = Field(
         countryside.ELEVATION_RANGE_M, description="Of the reference, around the city's mean."
     )
-    zones: InputPath | None = Field(None, description="Districts: polygons, or a raster of codes.")
-    zone_field: str | None = Field(None, description="The attribute that names the polygons.")
-    zone_layer: str | None = Field(None, description="The layer of a file that has several.")
+    zones: ZonesFile = None
+    zone_field: ZoneField = None
+    zone_layer: FileLayer = None
     population: str | None = Field(None, description="A step with numbers of people.")
     population_per: Per = Field("cell", description="What those numbers are for.")
     hot: float | None = Field(
@@ -71,16 +75,8 @@ class HeatIsland(ReadsFiles, Step):
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
-        for setting, needed in (
-            ("zone_field", "zones"),
-            ("zone_layer", "zones"),
-            ("population", "zones"),
-            ("hot", "zones"),
-            ("population_per", "population"),
-            ("elevation_range", "elevation"),
-        ):
-            if setting in self.model_fields_set and not getattr(self, needed):
-                raise UhiscaleError(f"`{setting}` needs `{needed}`.")
+        self.require(zone_field="zones", zone_layer="zones", population="zones", hot="zones")
+        self.require(population_per="population", elevation_range="elevation")
         return self
 
     def inputs(self) -> Sequence[str]:

@@ -8,17 +8,17 @@ from typing import NamedTuple
 from pydantic import Field
 
 from uhiscale.config.heat import Comparing, Fitting
+from uhiscale.config.shared import TemperatureStep, TemperatureUnits
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.heat.brief import Brief, periods_of
 from uhiscale.heat.model import PREDICTED, Predicted
 from uhiscale.learn.model_file import save_model
 from uhiscale.raster.align import align
 from uhiscale.raster.cellwise import Constant, Masked
-from uhiscale.raster.cover import as_cover
 from uhiscale.raster.grid import overlap_of
 from uhiscale.raster.layer import Layer
 from uhiscale.report.findings import Findings
-from uhiscale.sources.temperature import Units, in_celsius
+from uhiscale.sources.temperature import in_celsius
 from uhiscale.study.reporting import heat as reporting
 from uhiscale.study.results import Results
 from uhiscale.study.step import Context, Plan, ReadsFiles, Step
@@ -43,12 +43,6 @@ class Offer(NamedTuple):
     is_readable: bool
 
 
-def checked_cover(context: Context, step: str) -> Layer:
-    layer = context.layer(step)
-    within = overlap_of(layer.grid, context.grid, step)
-    return as_cover(layer, step, within if context.is_readable(step) else None)
-
-
 class HeatModelStep(ReadsFiles, Fitting, Step):
     """Temperature predicted from land cover, with its errors, intervals and drivers."""
 
@@ -56,8 +50,8 @@ class HeatModelStep(ReadsFiles, Fitting, Step):
     algorithm_version = 2
     cites = ("Breiman (2001): random forests.", MEIHEKOU)
 
-    temperature: str = Field(description="An `lst` step, or any other that holds temperature.")
-    units: Units | None = Field(None, description="Of a ready raster. By default, by its values.")
+    temperature: TemperatureStep
+    units: TemperatureUnits = None
     cover: str | None = Field(None, description="A step of classes, which enter as shares.")
     shares: list[str] = Field([], description="In its place, steps such as tree and roof cover.")
     layers: list[str] = Field([], description="Steps with other predictors.")
@@ -72,16 +66,14 @@ class HeatModelStep(ReadsFiles, Fitting, Step):
         celsius = in_celsius(
             context.layer(name), name, self.units, readable=context.is_readable(name)
         )
-        if choose(name, context.layers, "step") in (
-            choose(own, context.layers, "step") for own in self.inputs()[1:]
-        ):
+        if context.step(name) in map(context.step, self.inputs()[1:]):
             raise UhiscaleError(f"{name!r} is the temperature, so it cannot be a predictor too.")
         periods, reference = periods_of(celsius, self.period)
         brief = Brief(
             context.grid,
             context.clipped(align(periods, context.grid)),
             reference,
-            checked_cover(context, self.cover) if self.cover else None,
+            context.cover(self.cover) if self.cover else None,
             {own: context.layer(own) for own in self.shares},
             {own: context.layer(own) for own in self.layers},
             self.strata and choose(self.strata, self.layers, "layer"),
@@ -89,8 +81,8 @@ class HeatModelStep(ReadsFiles, Fitting, Step):
             self.recipe,
         )
         grid = self.recipe.predictors.checked_grid(brief.cover, context.grid)
-        cover = self.cover and choose(self.cover, context.layers, "step")
-        is_readable = all(map(context.is_readable, self.inputs()[1:]))
+        cover = self.cover and context.step(self.cover)
+        is_readable = context.is_readable(*self.inputs()[1:])
         if is_readable:
             brief.ground  # noqa: B018 (making it checks the layers)
         offer = Offer(

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from pydantic import Field
 
+from uhiscale.config.landchange import ForecastEnsembles
 from uhiscale.config.settings import InputPath, Length
+from uhiscale.config.shared import FileLayer, Seed
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.landchange.covers import cross
 from uhiscale.landchange.demand import MOST_YEARS, allowed_transitions
 from uhiscale.landchange.demand_table import Units, Wanted, in_cells, read_demand
-from uhiscale.landchange.ensemble import Method
-from uhiscale.landchange.forecast import MOST_RUNS, RECIPE, Learn, Settings, by_class, forecast
-from uhiscale.landchange.members import Name
+from uhiscale.landchange.forecast import MOST_RUNS, Learn, Options, by_class, forecast
 from uhiscale.landchange.outlook import Outlook, checked_legend, look_ahead, split_dates
 from uhiscale.landchange.protection import Mask, Protected, masks_of
 from uhiscale.landchange.validation import OUTCOMES, USUAL_YEARS, Outcomes, validate
@@ -28,21 +28,15 @@ from uhiscale.sources.vectors import VectorFile
 from uhiscale.sources.zones import open_zones, raster_zones
 from uhiscale.study.reporting import land_change as reporting
 from uhiscale.study.results import Results
-from uhiscale.study.step import Context, Plan, Step
-from uhiscale.study.steps.ensembles import (
-    Modelling,
-    cells_field,
-    consensus_field,
-    cover_of,
-    members_field,
-)
+from uhiscale.study.step import Context, Plan, ReadsFiles, Step
+from uhiscale.study.steps.covers import cover_of, legend_ahead
 
 # Mapping one class's suitability once is as dear as deriving this many values.
 _VALUES_PER_CLASS = 100
 _PONTIUS = "Pontius, Peethambaram and Castella (2011): three maps compared at many resolutions."
 
 
-class LandChange(Modelling, Step):
+class LandChange(ForecastEnsembles, ReadsFiles, Step):
     """Future cover: Markov demand, put in place by ensembles and a cellular automaton."""
 
     do = "land-change"
@@ -68,7 +62,7 @@ class LandChange(Modelling, Step):
     demand_units: Units = Field("km2", description="Of either, where a heading names none.")
     protected: InputPath | None = Field(None, description="Polygons or a raster: no change there.")
     protected_codes: list[int] = Field([], description="Of that raster, if it is not 0 and 1.")
-    protected_layer: str | None = Field(None, description="The layer of a file that has several.")
+    protected_layer: FileLayer = None
     frozen: str | None = Field(None, description="A step: no change where it is 1.")
     forbidden: list[str] = Field([], description="Transitions, like `2 > 1` and `water > any`.")
     new_patches: float | None = Field(
@@ -81,11 +75,8 @@ class LandChange(Modelling, Step):
         None, ge=1, description="Years between updates of suitability. By default, the trend's."
     )
     runs: int = Field(0, ge=0, le=MOST_RUNS, description="Seeds for a map of probability.")
-    randomness: float = Field(Settings.randomness, ge=0, le=2, description="Of those runs.")
+    randomness: float = Field(Options.randomness, ge=0, le=2, description="Of those runs.")
     save_years: list[int] = Field([], description="Earlier years whose maps to write too.")
-    members: list[Name] = members_field(RECIPE)
-    consensus: Method = consensus_field(RECIPE)
-    cells: int = cells_field(RECIPE)
 
     def inputs(self) -> Sequence[str]:
         return [*self.covers.values(), *self._guides]
@@ -98,9 +89,9 @@ class LandChange(Modelling, Step):
         return [*self.drivers, *others, *filter(None, [self.frozen])]
 
     @property
-    def _settings(self) -> Settings:
+    def _options(self) -> Options:
         rest = self.new_patches, self.update_every, self.runs, self.randomness
-        return Settings(self.learn, self.recipe, self.neighbourhoods, *rest)
+        return Options(self.recipe, self.learn, self.neighbourhoods, *rest)
 
     def plan(self, context: Context) -> Plan:
         wanted = self._wanted(context)
@@ -116,11 +107,11 @@ class LandChange(Modelling, Step):
             return look_ahead(covers, self.to, wanted, self.forbidden, held, self.names)
 
         steps, outlook = [self.covers[year] for year in past], None
-        if all(map(context.is_readable, [*steps, *filter(None, [self.frozen])])):
+        if context.is_readable(*steps, *filter(None, [self.frozen])):
             outlook = ahead()
         if self.to in covers and context.is_readable(self.covers[self.to]):
             checked_legend(cross([covers[self.to]]), 1, self.names)
-        legend = outlook.land.legend if outlook else self.legend_ahead(context, steps)
+        legend = outlook.land.legend if outlook else legend_ahead(context, steps, self.names)
         allowed_transitions(self.forbidden, legend)
         for word in {word for own in (wanted or {}).values() for word in own}:
             place_of(word, legend)
@@ -128,7 +119,7 @@ class LandChange(Modelling, Step):
         names = [f"cover {self.to}", *(f"run {n}" for n in range(1, self.runs + 1))]
         stored = context.stored([cover_band(name, legend) for name in names])
         runs = stored.select(range(1, len(names))) if self.runs else None
-        start = choose(self.covers[past[-1]], context.layers, "step")
+        start = context.step(self.covers[past[-1]])
 
         def work(results: Results) -> None:
             self._work(context, outlook or ahead(), covers, given, stored, results)
@@ -145,7 +136,7 @@ class LandChange(Modelling, Step):
         )
 
     def _check(self, context: Context, past: list[int]) -> None:
-        self._settings.learning(len(past), bool(self.drivers))
+        self._options.learning(len(past), bool(self.drivers))
         for size in self.neighbourhoods:
             radius_in_cells(context.grid, size)
         if beyond := [year for year in self.save_years if not past[-1] < year <= self.to]:
@@ -158,7 +149,7 @@ class LandChange(Modelling, Step):
 
     def _check_leaks(self, context: Context, past: list[int]) -> None:
         """No map may reach the models that are to predict it."""
-        maps = {year: choose(step, context.layers, "step") for year, step in self.covers.items()}
+        maps = {year: context.step(step) for year, step in self.covers.items()}
 
         def maps_behind(step: str) -> set[str]:
             step = choose(step, context.reads, "step")
@@ -172,7 +163,7 @@ class LandChange(Modelling, Step):
                     f"The map of {self.to} validates the forecast, and may not teach it by way "
                     f"of {step!r}. Derive that step from an earlier map."
                 )
-        if self._settings.learning(len(past), bool(self.drivers)) == "transitions":
+        if self._options.learning(len(past), bool(self.drivers)) == "transitions":
             for step in self.drivers:
                 if maps[past[-1]] in maps_behind(step):
                     raise UhiscaleError(
@@ -216,7 +207,7 @@ class LandChange(Modelling, Step):
         return Findings(summary=summary, warnings=outlook.warnings if outlook else [])
 
     def _method(self, past: list[int]) -> str:
-        learn = self._settings.learning(len(past), bool(self.drivers))
+        learn = self._options.learning(len(past), bool(self.drivers))
         demand = "is the study's own"
         if not (self.demand or self.areas):
             demand = f"carries on the transitions of {past[-2]} to {past[-1]}"
@@ -241,7 +232,7 @@ class LandChange(Modelling, Step):
         drivers, shelf = {own: context.layer(own) for own in self.drivers}, Shelf(results.scratch)
         # A class that the plan expected may turn out not to occur.
         given = {own.code: given[own.code] for own in outlook.land.legend if own.code in given}
-        made = forecast(outlook, drivers, self._settings, shelf, given)
+        made = forecast(outlook, drivers, self._options, shelf, given)
         outcomes = [own.cover() for own in (made.simulation, *made.runs)]
         cover = results.store(Stack(outcomes, stored.bands), "map").select([0])
         results.findings.warnings += outlook.warnings
@@ -260,7 +251,7 @@ class ValidateChange(Step):
     observed: str = Field(description="The step with the real map at its end.")
     simulated: str = Field(description="The step with the simulated one.")
     years: int = Field(USUAL_YEARS, ge=1, le=MOST_YEARS, description="Of the neighbourhood rule.")
-    seed: int = Field(0, ge=0, lt=2**32, description="For the two simple rules.")
+    seed: Seed = Field(0, description="For the two simple rules.")
 
     def inputs(self) -> Sequence[str]:
         return [self.start, self.observed, self.simulated]

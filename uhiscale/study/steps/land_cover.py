@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from uhiscale.config.settings import InputPath, Settings
+from uhiscale.config.shared import ClassField, FileLayer, Seed
 from uhiscale.landcover.brief import CART, Brief, Recipe, brief
 from uhiscale.landcover.classification import classify
 from uhiscale.landcover.objects import NUMBER, band_weights, feature_tables, filled, numbered
@@ -79,8 +80,8 @@ class LandCover(_Segmenting, ReadsFiles, Step):
     names: dict[Annotated[int, Field(ge=0, lt=2**24)], str] = Field(
         {}, description="The legend, like `{1: built}`. By default, the samples' classes."
     )
-    class_field: str | None = Field(None, description="The attribute that holds the class.")
-    training_layer: str | None = Field(None, description="The layer of a file that has several.")
+    class_field: ClassField = None
+    training_layer: FileLayer = None
     by_segment: bool = Field(True, description="Classify segments, or else each cell.")
     model: str = Field(
         CART, description="`cart`, or a model of the `lcz` step that reads one cell."
@@ -92,7 +93,7 @@ class LandCover(_Segmenting, ReadsFiles, Step):
     held_out: float = Field(
         Recipe.held_out, ge=0, lt=1, description="The share to score on, without `validation`."
     )
-    seed: int = Field(Recipe.seed, ge=0, lt=2**32, description="For the sample, split and model.")
+    seed: Seed = Field(Recipe.seed, description="For the sample, split and model.")
 
     def plan(self, context: Context) -> Plan:
         _require_legends(context)

@@ -1,5 +1,4 @@
 from collections.abc import Sequence
-from datetime import date
 from functools import cached_property
 from typing import Annotated
 
@@ -7,8 +6,9 @@ from odc.geo.geobox import GeoBox
 from pydantic import BeforeValidator, Field
 
 from uhiscale.config.settings import InputPaths
+from uhiscale.config.shared import Day, Months
 from uhiscale.report.findings import Findings, TableFigure
-from uhiscale.sources.calendar import parse_day, parse_month
+from uhiscale.sources.calendar import parse_month
 from uhiscale.sources.landsat.scene import Scene, open_scenes
 from uhiscale.sources.landsat.sensors import INDICES, ROLES
 from uhiscale.sources.landsat.stack import (
@@ -25,7 +25,6 @@ from uhiscale.sources.landsat.stack import (
 from uhiscale.study.step import Context, LayerStep, Plan, ReadsFiles
 from uhiscale.tables import Table
 
-Day = Annotated[date, BeforeValidator(parse_day)]
 Month = Annotated[int, BeforeValidator(parse_month)]
 
 
@@ -43,7 +42,7 @@ class Landsat(ReadsFiles, LayerStep):
     )
     indices: list[str] = Field([], description=f"Of {', '.join(INDICES)}.")
     mask: list[Condition] = Field(list(DEFAULT_MASK), description="Fill is always masked.")
-    months: list[Month] | None = Field(None, description="Use only these months.")
+    months: Months = None
     start: Day | None = Field(None, description="The first day to use.")
     end: Day | None = Field(None, description="The last day to use.")
     composite: Period | None = Field(None, description="Merge the days of each such period.")

@@ -76,7 +76,7 @@ class LczApply(ReadsFiles, MapsLcz, Step):
             require_keras()
         processing = processing_of(context.layers)
         transfer = Transfer.of(model, list(context.layers), context.grid, processing)
-        if all(map(context.is_readable, self.layers)):
+        if context.is_readable(*self.layers):
             transfer.features(context.layers, names_only=True)
         pairs = (
             own if own == given else f"{given} as {own}" for own, given in transfer.pairs.items()

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from uhiscale.config.lcz import Training
 from uhiscale.config.settings import InputPath, Settings
+from uhiscale.config.shared import ClassField, FileLayer
 from uhiscale.lcz.classifier import Recipe, Trainer
 from uhiscale.lcz.legend import LCZ_BAND, SOURCES, parse_lcz
 from uhiscale.lcz.processing import processing_of
@@ -28,8 +29,8 @@ class TrainsLcz(ReadsFiles, Training, Step):
     cites = SOURCES
 
     training: InputPath = Field(description="Polygons in KML, KMZ or a vector file, or a raster.")
-    class_field: str | None = Field(None, description="The attribute that holds the class.")
-    training_layer: str | None = Field(None, description="The layer of a file that has several.")
+    class_field: ClassField = None
+    training_layer: FileLayer = None
 
     def plan_training(self, context: Context, recipes: Sequence[Recipe]) -> Plan:
         """A plan with no layer yet, whose work is `train`."""

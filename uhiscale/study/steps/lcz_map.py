@@ -6,6 +6,7 @@ from odc.geo.geobox import GeoBox
 from pydantic import Field
 
 from uhiscale.config.settings import InputPath
+from uhiscale.config.shared import Nodata
 from uhiscale.errors import UhiscaleError
 from uhiscale.lcz.assessment import class_columns, matrix_table
 from uhiscale.lcz.comparison import SIMILARITY_BAND, Similarity, cross_tabulate
@@ -30,7 +31,7 @@ class LczMap(ReadsFiles, MapsLcz, Step):
 
     path: InputPath = Field(description="A raster of the codes 1-17, or 101-107 for A-G.")
     band: str | None = Field(None, description="By name or by number from 1; by default the first.")
-    nodata: float | None = Field(None, description="A fill value that the file does not declare.")
+    nodata: Nodata = None
 
     @cached_property
     def _source(self) -> RasterSource:

@@ -5,7 +5,8 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from uhiscale.config.settings import InputPath, Length
+from uhiscale.config.settings import Length
+from uhiscale.config.shared import FileLayer, ZoneField, ZonesFile
 from uhiscale.errors import UhiscaleError
 from uhiscale.kernels.patches import MOMENTS
 from uhiscale.landscape.cover import joins_corners
@@ -14,9 +15,9 @@ from uhiscale.landscape.grid import GridMetrics
 from uhiscale.landscape.maps import Outputs
 from uhiscale.landscape.windows import WindowMetrics
 from uhiscale.raster.classes import count_classes
-from uhiscale.raster.cover import as_cover, likely_fill
+from uhiscale.raster.cover import likely_fill
 from uhiscale.raster.focal import Shape
-from uhiscale.raster.grid import describe, overlap_of
+from uhiscale.raster.grid import describe
 from uhiscale.raster.layer import Layer
 from uhiscale.raster.legends import codes_of
 from uhiscale.report.findings import Findings
@@ -43,9 +44,9 @@ class Metrics(ReadsFiles, Step):
         None, min_length=1, description="By default, both; in windows, the first."
     )
     neighbours: int = Field(8, description="The cells that join a patch: 4 or 8.")
-    zones: InputPath | None = Field(None, description="Polygons, or a raster of zone codes.")
-    zone_field: str | None = Field(None, description="The attribute that names the polygons.")
-    zone_layer: str | None = Field(None, description="The layer of a file that has several.")
+    zones: ZonesFile = None
+    zone_field: ZoneField = None
+    zone_layer: FileLayer = None
     patches: bool = Field(True, description="For the whole or zones, write `patches.csv`.")
     grid: Length | None = Field(None, description="The side of a grid cell.")
     window: Length | None = Field(None, description="The full side of a moving window.")
@@ -57,14 +58,7 @@ class Metrics(ReadsFiles, Step):
     def _one_scope(self) -> Self:
         if sum(map(bool, (self.zones, self.grid, self.window))) > 1:
             raise UhiscaleError("Give only one of `zones`, `grid` and `window`.")
-        for setting, needed in (
-            ("stride", "window"),
-            ("shape", "window"),
-            ("zone_field", "zones"),
-            ("zone_layer", "zones"),
-        ):
-            if setting in self.model_fields_set and not getattr(self, needed):
-                raise UhiscaleError(f"`{setting}` needs `{needed}`.")
+        self.require(stride="window", shape="window", zone_field="zones", zone_layer="zones")
         if self.classes and not (self.grid or self.window):
             raise UhiscaleError("`classes` chooses maps of a `grid` or `window`. Tables have all.")
         joins_corners(self.neighbours)
@@ -75,8 +69,7 @@ class Metrics(ReadsFiles, Step):
 
     def plan(self, context: Context) -> Plan:
         source, is_ready = context.layer(self.cover), context.is_readable(self.cover)
-        within = overlap_of(source.grid, context.grid, self.cover)
-        cover = context.on_own_lattice(as_cover(source, self.cover, within if is_ready else None))
+        cover = context.on_own_lattice(context.cover(self.cover))
         summary = f"{self.cover} is measured on {describe(cover.grid)}"
         plan = (
             self._plan_map(context, cover, is_ready)

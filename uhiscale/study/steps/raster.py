@@ -5,6 +5,7 @@ from odc.geo.geobox import GeoBox
 from pydantic import Field
 
 from uhiscale.config.settings import InputPath
+from uhiscale.config.shared import Nodata
 from uhiscale.raster.align import Resampling, align
 from uhiscale.raster.classes import with_legend
 from uhiscale.raster.grid import describe
@@ -27,7 +28,7 @@ class Raster(ReadsFiles, LayerStep):
     classes: list[int] | None = Field(None, description="The codes, to save a search for them.")
     band: str | None = Field(None, description="One band, by name or by number from 1.")
     variable: str | None = Field(None, description="The variable of a NetCDF or HDF file.")
-    nodata: float | None = Field(None, description="A fill value that the file does not declare.")
+    nodata: Nodata = None
 
     @cached_property
     def _source(self) -> RasterSource:

@@ -3,7 +3,9 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from uhiscale.config.landchange import Ensembles
 from uhiscale.config.settings import InputPath
+from uhiscale.config.shared import FileLayer, ZoneField
 from uhiscale.errors import UhiscaleError
 from uhiscale.landchange.covers import cross
 from uhiscale.landchange.drivers import Drivers
@@ -21,15 +23,15 @@ from uhiscale.raster.shelf import Kept, Shelf
 from uhiscale.sources.zones import open_zones
 from uhiscale.study.reporting.land_change import MODEL_FILES, write_models
 from uhiscale.study.results import Results
-from uhiscale.study.step import Context, Plan, Step
-from uhiscale.study.steps.ensembles import Modelling, cover_of
+from uhiscale.study.step import Context, Plan, ReadsFiles, Step
+from uhiscale.study.steps.covers import cover_of, legend_ahead
 
 # A member's probability is as dear as deriving this many values.
 _VALUES_PER_MEMBER = 20
 _MOST_PICTURED = 8
 
 
-class Suitability(Modelling, Step):
+class Suitability(Ensembles, ReadsFiles, Step):
     """The probability of a class, or of a change to it, from an ensemble of models of drivers."""
 
     do = "suitability"
@@ -45,8 +47,8 @@ class Suitability(Modelling, Step):
     zones: InputPath | None = Field(
         None, description="Each also gets models and scores of its own."
     )
-    zone_field: str | None = Field(None, description="The attribute that names the polygons.")
-    zone_layer: str | None = Field(None, description="The layer of a file that has several.")
+    zone_field: ZoneField = None
+    zone_layer: FileLayer = None
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -69,11 +71,11 @@ class Suitability(Modelling, Step):
             zones = open_zones(self.zones, context.grid, self.zone_field, self.zone_layer, self.crs)
             checked_zones(zones)
         known = None
-        if all(map(context.is_readable, self._maps)):
+        if context.is_readable(*self._maps):
             known = self._targets(covers)
             categories = [target.category for target in known]
         else:
-            legend = self.legend_ahead(context, self._maps)
+            legend = legend_ahead(context, self._maps, self.names)
             places = dict.fromkeys(place_of(own, legend) for own in self.classes)
             categories = [legend[place] for place in places or range(len(legend))]
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import Field
 
 from uhiscale.config.settings import InputPath, Length
+from uhiscale.config.shared import FileLayer, ZoneField
 from uhiscale.raster.tasks import map_tasks
 from uhiscale.report.findings import Findings
 from uhiscale.sources.buildings import STOREY_M, Beyond, Buildings
@@ -23,7 +24,7 @@ _VALUES_PER_CELL = 100
 
 class _VectorStep(ReadsFiles, Step):
     path: InputPath = Field(description="GeoPackage, shapefile, GeoJSON, GeoParquet, KML...")
-    layer: str | None = Field(None, description="The layer of a file that has several.")
+    layer: FileLayer = None
     save: bool = Field(False, description="Also write a GeoTIFF.")
 
     @abstractmethod
@@ -84,7 +85,8 @@ class Lines(_VectorStep):
     do = "lines"
 
     zones: InputPath | None = Field(None, description="Polygons for the table `zones.csv`.")
-    zone_field: str | None = Field(None, description="The attribute that names them.")
+    zone_field: ZoneField = None
+    zone_layer: FileLayer = None
 
     def burner(self, file: VectorFile, context: Context) -> Burner:
         return LineLengths(file, context.grid)
@@ -92,7 +94,7 @@ class Lines(_VectorStep):
     def plan(self, context: Context) -> Plan:
         plan = super().plan(context)
         if self.zones:
-            zones = VectorFile(self.zones, crs=self.crs)
+            zones = VectorFile(self.zones, self.zone_layer, self.crs, "`zone_layer`")
             if self.zone_field:
                 zones.field(self.zone_field)
             plan.files, plan.makes = [*plan.files, *zones.files], ["zones.csv"]
@@ -100,6 +102,6 @@ class Lines(_VectorStep):
 
     def tables(self, burner: Burner, results: Results) -> None:
         if self.zones:
-            zones = VectorFile(self.zones, crs=self.crs)
+            zones = VectorFile(self.zones, self.zone_layer, self.crs, "`zone_layer`")
             columns = lengths_by_zone(burner.file, zones, burner.grid, self.zone_field)
             results.table("zones", "Length by zone", columns, style="bars")
