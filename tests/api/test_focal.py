@@ -144,3 +144,9 @@ def test_bad_requests():
         uhiscale.focal(layer, "mean", "900km")
     with pytest.raises(ValueError, match="no CRS"):
         uhiscale.focal(xr.DataArray(np.ones((5, 5)), dims=("y", "x")), "mean", 90)
+
+
+def test_a_halo_may_be_wider_than_the_raster():
+    layer = array(with_gaps(0, (3, 100)))
+    tiled = uhiscale.focal(layer.chunk(y=1, x=7), STATISTICS, 630)
+    xr.testing.assert_equal(tiled.compute(), uhiscale.focal(layer, STATISTICS, 630))

@@ -1,9 +1,11 @@
 import pickle
+import tempfile
 
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from distributed import Client
 from hypothesis import given
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier
 from sklearn.impute import SimpleImputer
@@ -12,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 
 import uhiscale
 from tests.support import array, chunks_of, nothing_computed, read
+from uhiscale.cluster.settings import HTTP_ADDRESS
 
 VALUES = np.random.default_rng(0).normal(size=(3, 20, 30)).astype(np.float32)
 ROWS = VALUES.reshape(3, -1).T
@@ -96,3 +99,20 @@ def test_hong_kong_gets_scikit_learns_labels(data):
     expected = np.where(np.isnan(rows).all(axis=1), np.nan, forest.predict(rows))
     predicted = uhiscale.predict(forest, array(scenes.reshape(36, 529, 528)))
     np.testing.assert_array_equal(predicted.values.ravel(), expected)
+
+
+def test_a_worker_process_loads_the_model_once_however_many_tiles_it_maps(tmp_path):
+    class Counted:
+        """Each copy that is loaded leaves a folder."""
+
+        def __reduce__(self):
+            return tempfile.mkdtemp, ("", "", str(tmp_path))
+
+    model, loads = LogisticRegression().fit(ROWS, LABELS), []
+    model.counted = Counted()
+    addresses = {"dashboard_address": HTTP_ADDRESS, "worker_dashboard_address": HTTP_ADDRESS}
+    with Client(n_workers=1, threads_per_worker=2, **addresses):
+        for side in (30, 5):
+            uhiscale.predict(model, array(VALUES).chunk(y=side, x=side)).compute()
+            loads.append(len(list(tmp_path.iterdir())) - sum(loads))
+    assert 0 < loads[0] == loads[1]

@@ -79,3 +79,14 @@ def test_a_job_whose_workers_have_all_gone_is_replaced():
     queue.after(20, 1, {"0": True}, RUNNING="0")
     assert queue.after(20, 1) == queue.after(200, 1) == "0"
     assert queue.after(200, 1) == "1"
+
+
+def test_a_running_job_whose_workers_never_join_is_cancelled_and_explained(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("no-such-0.log").write_text("no route to the scheduler\n")
+    queue = Queue()
+    queue.after(0, 1)
+    assert queue.after(900, 1) == queue.after(20, 1, RUNNING="0") == queue.after(290, 1) == "0"
+    with pytest.raises(ValueError, match=r"(?s)job 0 .* 310 s.* at tls://here.*no route"):
+        queue.after(20, 1)
+    assert not queue.states

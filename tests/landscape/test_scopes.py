@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -247,3 +249,33 @@ def test_bad_requests():
     ):
         with pytest.raises(uhiscale.UhiscaleError, match=message):
             call()
+
+
+RANGES = {
+    (0, 100): ["PLAND", "LPI", "AI", "COHESION", "CONTAG", "IJI", "PLADJ"],
+    (0, 1): ["SHEI", "SIDI", "SIEI", "DIVISION", "CONTIG_MN"],
+    (-1, 1): ["CLUMPY"],
+    (1, np.inf): ["SHAPE_MN", "SPLIT", "LSI"],
+}
+
+
+@given(seeds, st.integers(1, 17), st.integers(1, 17), st.sampled_from(LEVELS))
+def test_every_metric_stays_in_its_range(seed, height, width, level):
+    cover = array(random_cover(seed, (height, width)))
+    limits = {name: own for own, names in RANGES.items() for name in names}
+    for name, values in uhiscale.landscape_metrics(cover, NAMES[level], level).items():
+        low, high = limits.get(name, (0, np.inf))
+        assert values.dropna().between(low - 1e-9, high + 1e-9).all(), name
+
+
+def test_counts_cost_no_more_in_a_wide_window():
+    cover = array(np.random.default_rng(0).integers(0, 4, (600, 600)))
+
+    def seconds(side):
+        start = time.process_time()
+        uhiscale.window_metrics(cover, ["SHDI", "ED"], 30 * side)
+        return time.process_time() - start
+
+    # The wide window has 1,100 times the cells, and 33 times the rows.
+    narrow, wide = (min(seconds(side) for _ in range(3)) for side in (3, 101))
+    assert wide < 5 * narrow

@@ -6,11 +6,12 @@ import shapely
 import xarray as xr
 
 import uhiscale
-from tests.support import NORTH, WEST, array, lcz_steps, read, study, vector
+from tests.support import NORTH, WEST, array, lcz_steps, read, study, tif, vector
 from uhiscale.config.lcz import Training
 from uhiscale.lcz.classifier import Trainer
 from uhiscale.raster.arrays import ArrayLayer
 from uhiscale.raster.tasks import Supervision, supervision
+from uhiscale.study.runner import plan_file
 
 
 def blocks(tmp_path, labels, side=6):
@@ -112,3 +113,12 @@ def test_python_a_study_and_the_saved_model_give_one_map(town, tmp_path, client)
     xr.testing.assert_equal(direct.maps.lcz, expected)
     xr.testing.assert_equal(uhiscale.predict(model, uhiscale.lcz_features(layers)), expected)
     xr.testing.assert_equal(uhiscale.apply_lcz(model, layers).lcz, expected)
+
+
+def test_a_class_with_few_polygons_is_named_before_any_work(tmp_path):
+    tif(tmp_path / "a.tif", np.random.default_rng(0).random((6, 42)))
+    areas = str(blocks(tmp_path, [6, 6, 6, 14, 14, 14, 1]))
+    steps = {"a": {"do": "raster", "path": "a.tif"}}
+    steps["lcz"] = {"do": "lcz", "layers": "a", "training": areas}
+    warnings = plan_file(study(tmp_path, steps)).steps[-1].plan.findings.warnings
+    assert "LCZ 1 (compact high-rise) has 1 separate polygon" in " ".join(warnings)

@@ -4,9 +4,10 @@ import rasterio
 import xarray as xr
 
 import uhiscale
-from tests.support import array, grid, with_gaps
+from tests.support import NORTH, WEST, array, grid, tif, with_gaps
 from uhiscale.lcz.legend import LCZ_BAND
 from uhiscale.raster import layer as layers
+from uhiscale.raster import store
 from uhiscale.raster.arrays import ArrayLayer
 from uhiscale.raster.focal import Focal, Neighbourhood
 from uhiscale.raster.geotiff import write_geotiff
@@ -102,3 +103,25 @@ def test_a_dataset_is_written_with_its_names(tmp_path):
         uhiscale.focal(array(VALUES).chunk(400), ["min", "max"], 30), tmp_path / "a.tif"
     )
     np.testing.assert_array_equal(uhiscale.open_raster(tmp_path / "a.tif").sel(band="max"), VALUES)
+
+
+def test_a_marker_keeps_its_ground_through_a_crop_uneven_chunks_a_store_and_a_geotiff(
+    tmp_path, monkeypatch
+):
+    values = VALUES.copy()
+    values[550, 700] = 999
+    opened = uhiscale.open_raster(tif(tmp_path / "a.tif", values))
+    cropped = opened[7:, 13:].chunk(y=(100, 1, 492), x=333)
+    written, write = [], store._write
+    monkeypatch.setattr(store, "_write", lambda *own: written.append(own[1]) or write(*own))
+    stored = write_store(ArrayLayer(cropped), tmp_path / "b.zarr", "")
+    chunks = [chunk for window in written for chunk in window.tiles(512)]
+    assert sorted(chunks) == sorted(stored.extent.tiles(512))
+
+    np.testing.assert_array_equal(uhiscale.open_raster(tmp_path / "b.zarr"), values[7:, 13:])
+    x, y = WEST + 30 * 700.5, NORTH - 30 * 550.5
+    for own in (opened, xr.open_zarr(tmp_path / "b.zarr", consolidated=False)[stored.arrays[0]]):
+        assert own.sel(x=x, y=y) == 999
+    write_geotiff(stored, tmp_path / "c.tif")
+    with rasterio.open(tmp_path / "c.tif") as file:
+        assert file.xy(*np.argwhere(file.read(1) == 999)[0]) == (x, y)

@@ -9,6 +9,7 @@ import xarray as xr
 
 import uhiscale
 from tests.support import WEST, grid, nothing_computed, read, tif
+from tests.thermal.products import product as write_product
 from uhiscale.sources.landsat.metadata import parse_metadata
 
 LEVEL_2 = "landsat/LC08_L2SP_008059_20191201_20200825_02_T1"
@@ -256,3 +257,23 @@ def test_mss_and_lone_mtls_are_refused_with_the_reason(data):
 def test_levels_do_not_share_a_composite(data):
     with pytest.raises(ValueError, match="measure different things"):
         uhiscale.open_landsat(data / "landsat/mini/*_090084_*", composite="all")
+
+
+def test_a_truncated_scene_is_skipped_only_on_request_and_then_named(town, tmp_path):
+    scenes = shutil.copytree(town / "scenes", tmp_path / "scenes")
+    band = min(scenes.glob("*/*_B5.TIF"))
+    band.write_bytes(band.read_bytes()[: band.stat().st_size * 9 // 10])
+    with pytest.raises(ValueError, match=band.name):
+        uhiscale.open_landsat(scenes).compute()
+    with pytest.warns(UserWarning, match=f"Skipped: .*{band.name}"):
+        opened = uhiscale.open_landsat(scenes, skip_unusable=True).compute()
+    assert opened.sizes["time"] == len(list(scenes.iterdir())) - 1
+
+
+def test_landsat_5_8_and_9_stack_by_meaning_and_not_by_number(tmp_path):
+    write_product(tmp_path, "2000-07-01", 5, level=2, SR_B3=10_000, SR_B4=20_000)
+    for day, satellite in (("2020-07-01", 8), ("2022-07-01", 9)):
+        write_product(tmp_path, day, satellite, level=2, SR_B3=8000, SR_B4=10_000, SR_B5=20_000)
+    opened = uhiscale.open_landsat(tmp_path).squeeze()
+    np.testing.assert_allclose([opened.red, opened.nir], [[0.1] * 3, [0.3] * 3], rtol=1e-6)
+    assert opened.green.notnull().values.tolist() == [False, True, True]

@@ -91,3 +91,9 @@ def test_a_fault_is_named_with_its_line(tmp_path, old, new, message):
 def test_input_past_the_limits_is_refused(tmp_path, text):
     with pytest.raises(uhiscale.UhiscaleError, match=r"deep|large"):
         define(tmp_path, text)
+
+
+def test_a_study_has_at_most_500_steps(tmp_path):
+    steps = "".join(f"  s{n}: {{do: raster, path: scenes}}\n" for n in range(501))
+    with pytest.raises(uhiscale.UhiscaleError, match="at most 500"):
+        define(tmp_path, f"steps:\n{steps}")

@@ -8,6 +8,7 @@ import pytest
 
 import uhiscale
 from tests.support import read, study, tif
+from uhiscale.raster import store
 from uhiscale.study import ledger
 from uhiscale.study.execution import Execution
 from uhiscale.study.output import OutputFolder
@@ -117,3 +118,20 @@ def test_a_second_run_on_one_folder_is_turned_away(run, tmp_path):
     ):
         run()
     assert run() == ["b", "twice"]
+
+
+def test_tiles_of_an_interrupted_run_are_not_kept_for_other_settings(run, tmp_path, monkeypatch):
+    write = store._write
+
+    def then_stop(*arguments):
+        write(*arguments)
+        raise uhiscale.UhiscaleError("stopped")
+
+    run()
+    monkeypatch.setattr(store, "_write", then_stop)
+    with pytest.raises(ValueError, match="stopped"):
+        run("a * 3")
+    monkeypatch.undo()
+    assert list(tmp_path.glob("out/.uhiscale/work/twice/**/c/0/0"))
+    run("a * 4")
+    assert read(tmp_path / "out/twice.tif").tolist() == [[2, 6]]

@@ -87,6 +87,8 @@ class RasterFile(Layer):
         try:
             yield _per_thread.open(self.path, self.stamp)
         except RasterioError as error:
+            # GDAL keeps the error until it opens a file, and rasterio would raise it for any other.
+            _per_thread.open.cache_clear()
             raise UhiscaleError(
                 f"{self.path} cannot be read as a raster. If it is cut short or damaged, "
                 f"fetch it again. GDAL says: {error.__cause__ or error}"
