@@ -21,13 +21,8 @@ def choose(word: str, options: Iterable[str], what: str) -> str:
         return by_key[_key(word)]
     nearest = difflib.get_close_matches(_key(word), by_key, n=1)
     hint = f" Did you mean {by_key[nearest[0]]!r}?" if nearest else ""
-    listed = listed_briefly(known)
+    listed = ", ".join(known[:_MOST_LISTED]) + (", ..." if len(known) > _MOST_LISTED else "")
     raise UhiscaleError(f"There is no {what} {word!r}.{hint} The choices are: {listed or 'none'}.")
-
-
-def listed_briefly(names: Iterable[str]) -> str:
-    known = list(names)
-    return ", ".join(known[:_MOST_LISTED]) + (", ..." if len(known) > _MOST_LISTED else "")
 
 
 def _key(word: str) -> str:

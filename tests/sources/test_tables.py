@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from uhiscale.sources.tables import parse_table, read_table
-from uhiscale.thermal.weather import DATE_COLUMNS, weather_by_day
+from uhiscale.thermal.weather import DATE_COLUMNS, is_dated_in_utc, weather_by_day
 
 
 @pytest.mark.parametrize("header", [(), ("date",)])
@@ -98,3 +98,9 @@ def test_spaces_within_a_lone_column_part_nothing():
 def test_whole_hours_join_their_date():
     table = parse_table("year,month,day,hour,t\n2023,6,12,9,20\n2023,6,12,10,21", "a.csv")
     assert table.require("date").cells == ["2023-6-12 09:00", "2023-6-12 10:00"]
+
+
+def test_the_weathers_days_are_in_the_zone_of_the_times_beside_them():
+    for zone in ("UTC", "AEST"):
+        table = parse_table(f"date,time ({zone}),temp\n2019-07-04,23:50,20", "a.csv", DATE_COLUMNS)
+        assert is_dated_in_utc(table) == (zone == "UTC")

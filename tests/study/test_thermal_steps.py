@@ -8,7 +8,7 @@ import shapely
 
 import uhiscale
 from tests.support import NORTH, WEST, array, blocks, cli, read, study, tif, vector
-from tests.thermal.products import CLEAR, CLOUD, level_2_counts, product
+from tests.thermal.products import CLEAR, CLOUD, FILL, level_2_counts, product
 from uhiscale.api.thermal import open_temperature
 from uhiscale.lcz.legend import LCZ_BAND
 from uhiscale.raster.arrays import attributes_of
@@ -190,3 +190,14 @@ def test_the_study_of_the_manual_runs(town, tmp_path, client):
     (tmp_path / "a.yaml").write_text(blocks("thermal.md", "yaml")[0])
     output = uhiscale.run(tmp_path / "a.yaml", client=client)
     assert pd.read_csv(output / "island/intensity.csv").intensity_k[0] > 1
+
+
+def test_a_map_that_cloud_leaves_much_of_is_doubted_but_not_for_fill_or_holes(tmp_path, client):
+    for day, quality in (
+        ("2019-07-01", [CLEAR, CLOUD, CLOUD, CLOUD, FILL, CLEAR]),
+        ("2019-07-17", [CLOUD, CLEAR, CLEAR, CLOUD, FILL, CLEAR]),
+        ("2020-07-01", [CLEAR, CLEAR, FILL, FILL, FILL, CLEAR]),
+    ):
+        product(tmp_path / "in", day, level=2, ST_B10=[44_000] * 5 + [0], QA_PIXEL=quality)
+    output = uhiscale.run(study(tmp_path, steps(tmp_path / "in", by="year")), client=client)
+    assert "leave 25% (2019) of the ground under" in (output / "report.html").read_text()

@@ -336,17 +336,40 @@ def test_every_reference_product_gives_plausible_temperature(data):
 
 
 @pytest.mark.parametrize(
-    ("rows", "expected"),
-    [([20, 21, 22, 23], [21, 22]), ([21, 22], [21, 22]), ([20, 21], [20, 21])],
+    ("crs", "at", "heading", "clock", "expected"),
+    [
+        ("EPSG:32756", "23:50", "date", "", 21),
+        ("EPSG:32760", "22:05", "date", " 11:05+13:00", 21),
+        ("EPSG:32701", "21:50", "date", "", 21),
+        ("EPSG:32604", "21:00", "date", "", 20),
+        ("EPSG:32756", "23:50", "date (UTC)", "", 20),
+        ("EPSG:32756", "23:50", "date_utc", "", 20),
+        ("EPSG:32756", "23:50", "time", "T23:50Z", 20),
+    ],
 )
-def test_weather_is_that_of_the_local_day_unless_dated_as_the_products_are(
-    tmp_path, rows, expected
+def test_weather_is_that_of_the_local_day_unless_dated_in_utc(
+    tmp_path, crs, at, heading, clock, expected
 ):
+    on = grid(1, 1, north=6_250_000, crs=crs)
+    product(tmp_path, "2016-01-20", 5, on=on, at=f"{at}:23.05Z", B6=150)
+    days = [19, 20, 21]
+    weather = pd.DataFrame({heading: [f"2016-01-{n}{clock}" for n in days], "temp": days})
+    counts = xr.Dataset(
+        {"thermal": uhiscale.open_raster(next(tmp_path.glob("*.TIF")), kind="quantity")}
+    )
+    for found in (
+        open_temperature(tmp_path, weather=weather),
+        surface_temperature(uhiscale.open_landsat(tmp_path), weather=weather),
+        surface_temperature(counts, mtl=next(tmp_path.glob("*MTL.txt")), weather=weather),
+    ):
+        assert found.air_temperature.item() == expected
+
+
+def test_the_day_before_never_stands_in_for_the_local_day(tmp_path):
     sydney = grid(1, 1, north=6_250_000, crs="EPSG:32756")
-    for day in ("2016-01-20", "2016-01-21"):
-        product(tmp_path, day, 5, on=sydney, at="23:50:23.05Z", B6=150)
-    weather = pd.DataFrame({"date": [f"2016-01-{n}" for n in rows], "air_temperature": rows})
-    assert open_temperature(tmp_path, weather=weather).air_temperature.values.tolist() == expected
+    product(tmp_path, "2016-01-20", 5, on=sydney, at="23:50:23.05Z", B6=150)
+    with pytest.raises(ValueError, match=r"day: 2016-01-21\..*`date \(UTC\)`"):
+        open_temperature(tmp_path, weather=pd.DataFrame({"date": ["2016-01-20"], "temp": [20]}))
 
 
 @pytest.mark.parametrize("fill", [-99, -999, 9999, 65535])

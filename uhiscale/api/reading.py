@@ -92,6 +92,7 @@ def open_landsat(
     Fill, cloud and shadow are NaN, as is a role that a date's sensor lacks. The coordinate
     `processing` tells surface values from top-of-atmosphere and uncalibrated ones, and
     `thermal_level` surface temperature (2) from brightness temperature (1).
+    `time` is the day in UTC, and `acquired` also has the hour.
     The settings are those of the `landsat` step.
     """
     first, last = (parse_day(day) if day else None for day in (start, end))
@@ -127,6 +128,7 @@ def open_landsat(
         coordinates["sensor"] = "time", [by_day[day].sensor for day in periods]
         if all(by_day[day].acquired for day in periods):
             coordinates["time"] = pd.to_datetime(periods)
+            coordinates["acquired"] = "time", pd.to_datetime([by_day[d].acquired for d in periods])
     absent = [f"{role} {p}" for role in variables for p in periods if (role, p) not in places]
     return xr.Dataset(variables, coordinates, {"absent": absent} if absent else {})
 

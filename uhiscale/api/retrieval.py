@@ -34,7 +34,7 @@ from uhiscale.thermal.choice import Overpass, choose_retrieval
 from uhiscale.thermal.emissivity import CHANNELS, ByClass, emissivity_map
 from uhiscale.thermal.options import Options, is_emissivity_setting
 from uhiscale.thermal.retrieval import Record, Retrieval
-from uhiscale.thermal.weather import DATE_COLUMNS
+from uhiscale.thermal.weather import DATE_COLUMNS, local_day
 
 Emissivity = float | PathLike | xr.DataArray | None
 
@@ -167,7 +167,8 @@ def _overpass(
     bands: xr.Dataset, mtl: PathLike | None, sensor: str | int | None
 ) -> tuple[Overpass, dict[str, Calibration]]:
     grid, absent = bands.odc.geobox, bands.attrs.get("absent", ())
-    latitude = viewing.latitude_of(grid) if grid is not None and grid.crs else None
+    is_placed = grid is not None and bool(grid.crs)
+    latitude = viewing.latitude_of(grid) if is_placed else None
     if mtl:
         with (path := one_path(mtl)).open("rb") as file:
             metadata = parse_metadata(file.read(LARGEST_MTL + 1), str(path))
@@ -177,7 +178,8 @@ def _overpass(
         roles, day = [role for role in scalings if role in bands], metadata.acquired.date()
         planck = scalings["thermal"].planck if "thermal" in scalings else None
         holds: Any = "level 2" if metadata.level == 2 else "brightness"
-        return Overpass(path.name, satellite, day, latitude, roles, holds, planck), scalings
+        local = local_day(metadata.acquired, grid) if is_placed else None
+        return Overpass(path.name, satellite, day, latitude, roles, holds, planck, local), scalings
     [when], [label] = (
         days_of(bands.expand_dims("time")) if "time" in bands.coords else ([None], [""])
     )
@@ -192,4 +194,7 @@ def _overpass(
         raise UhiscaleError('Say which `sensor` the bands are from, as "Landsat 8".')
     roles = [str(role) for role in bands if f"{role} {label}" not in absent]
     holds = "level 2" if bands.coords.get("thermal_level", 1) == 2 else "brightness"
-    return Overpass(label or "the scene", satellite, when, latitude, roles, holds), {}
+    acquired = np.asarray(bands.coords.get("acquired", bands.coords.get("time")))
+    is_timed = is_placed and when and acquired.dtype.kind == "M"
+    local = local_day(pd.Timestamp(acquired[()]), grid) if is_timed else None
+    return Overpass(label or "the scene", satellite, when, latitude, roles, holds, None, local), {}

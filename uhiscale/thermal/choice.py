@@ -39,6 +39,8 @@ class Overpass(NamedTuple):
     # Surface temperature from a Level-2 product, from a raster, or only brightness temperature.
     holds: Literal["level 2", "ready", "brightness"]
     planck: Planck | None = None
+    # `day` is that of UTC.
+    local_day: date | None = None
 
 
 def choose_retrieval(
@@ -53,7 +55,8 @@ class _Choice:
         self, scene: Overpass, options: Options, estimate_vapour: Callable[[], float | None]
     ) -> None:
         self.scene, self.options, self.estimate_vapour = scene, options, estimate_vapour
-        self.weather = options.weather_on(scene.day)
+        self.row_day = options.row_day(scene.day, scene.local_day)
+        self.weather = options.weather_on(self.row_day)
         self.is_tirs = (scene.satellite or 0) >= 8
         self.planck = scene.planck or THERMAL_CONSTANTS.get(scene.satellite or 0, (0, 0))
         # What the record will say.
@@ -244,8 +247,9 @@ class _Choice:
 
     def _check_weather(self) -> None:
         known = self.weather.known
-        if self.options.by_day and self.scene.day not in self.options.by_day:
-            self.cautions.append("the weather table has no row for the day")
+        if self.options.by_day and self.row_day not in self.options.by_day:
+            local = f", which there was {self.row_day}" * (self.row_day != self.scene.day)
+            self.cautions.append(f"the weather table has no row for the day{local}")
         for given, needed in (
             ("humidity", ["air_temperature"]),
             ("upwelling", PATH_ROLES),
@@ -254,11 +258,11 @@ class _Choice:
             if given in known and (lacking := [name for name in needed if name not in known]):
                 raise UhiscaleError(
                     f"`{given}` is of no use without `{lacking[0]}`, which is not given for "
-                    f"{self.scene.day or self.scene.name}."
+                    f"{self.row_day or self.scene.name}."
                 )
         if (path := self.weather.path) and path[1] > (1.02 - path[0]) * _HOTTEST_AIR:
             raise UhiscaleError(
-                f"For {self.scene.day or self.scene.name}, `upwelling` is {path[1]:g}, which is "
+                f"For {self.row_day or self.scene.name}, `upwelling` is {path[1]:g}, which is "
                 f"more than air with a `transmittance` of {path[0]:g} can emit. Check them."
             )
 

@@ -10,7 +10,7 @@ from uhiscale.sources.tables import Table, plain
 from uhiscale.thermal.atmosphere import PROFILES
 from uhiscale.thermal.emissivity import as_number
 from uhiscale.thermal.methods import MethodName
-from uhiscale.thermal.weather import Weather, given_weather, weather_by_day
+from uhiscale.thermal.weather import Weather, given_weather, is_dated_in_utc, weather_by_day
 
 EMISSIVITY_SOURCES = ("ndvi", "usgs")
 
@@ -25,6 +25,7 @@ class Options:
     vapour_from_bands: bool = False
     profile: str | None = None
     max_uncertainty: float | None = None
+    days_are_utc: bool = False
 
     @classmethod
     def of(
@@ -54,7 +55,12 @@ class Options:
             from_bands,
             atmosphere and choose(atmosphere, PROFILES, "standard atmosphere"),
             max_uncertainty,
+            is_dated_in_utc(table) if table else False,
         )
+
+    def row_day(self, utc: date | None, local: date | None) -> date | None:
+        """The table's day for an overpass. A morning in Sydney is the day before in UTC."""
+        return utc if self.days_are_utc else local or utc
 
     def weather_on(self, day: date | None) -> Weather:
         """The table's row, completed by the values that hold for every day."""

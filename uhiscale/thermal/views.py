@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date, datetime, time, timedelta
+from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -21,7 +21,7 @@ from uhiscale.raster.windows import CHUNK, Window
 from uhiscale.sources.calendar import day_in_name
 from uhiscale.sources.landsat.calibration import Calibration
 from uhiscale.sources.landsat.scene import UNCALIBRATED, Scene
-from uhiscale.sources.landsat.stack import SceneLayer, acquisition
+from uhiscale.sources.landsat.stack import MaskedCells, SceneLayer, acquisition
 from uhiscale.sources.temperature import CELSIUS, COLDEST, Celsius, in_celsius, temperature_scale
 from uhiscale.tables import Table
 from uhiscale.thermal import vapour
@@ -29,6 +29,7 @@ from uhiscale.thermal.choice import Overpass, choose_retrieval
 from uhiscale.thermal.emissivity import CHANNELS
 from uhiscale.thermal.options import Options
 from uhiscale.thermal.retrieval import Record, Retrieved, Uncertain
+from uhiscale.thermal.weather import local_day
 from uhiscale.wording import listed
 
 _LEVEL_1_METHODS = ("split-window", "mono-window", "single-channel")
@@ -44,8 +45,10 @@ class View(NamedTuple):
     cautions: Sequence[str] = ()
     # 1 where an uncertainty limit masks a clear cell.
     uncertain: Layer | None = None
-    # Whether the weather table has a row for it.
-    has_row: bool = False
+    # Under which a weather table has it.
+    row_day: date | None = None
+    # 1 where its quality band masks the ground.
+    masked: Layer | None = None
 
     @property
     def label(self) -> str:
@@ -64,7 +67,6 @@ def scene_views(
 ) -> tuple[list[View], list[str]]:
     """The views, and why any scene was left out. One with no clear cell on the grid always is."""
     scenes = _best_products(scenes, options)
-    options = _with_local_days(options, scenes)
 
     def attempt(scene: Scene) -> View | str:
         try:
@@ -93,8 +95,7 @@ def raster_views(
         retrieval = choose_retrieval(overpass, options, lambda: None)
         called = name if is_alone else f"The band {band.name!r} of {name}"
         own = align(in_celsius(layer.select([index]), called, units, readable=readable), grid)
-        has_row = day in options.by_day
-        views.append(View(label, day, "", own, retrieval.record, retrieval.cautions, None, has_row))
+        views.append(View(label, day, "", own, retrieval.record, retrieval.cautions, None, day))
     return views
 
 
@@ -102,10 +103,14 @@ def require_views(views: Sequence[View], left_out: Sequence[str], options: Optio
     if not views:
         others = f" Nor can {len(left_out) - 1} more be used." * (len(left_out) > 1)
         raise UhiscaleError(f"No scene gives a temperature. {left_out[0]}{others}")
-    if options.by_day and not any(view.has_row for view in views):
+    if options.by_day and not any(view.row_day in options.by_day for view in views):
+        days = listed_days([str(view.row_day or view.name) for view in views])
+        hint = " These are local days. If the table's are UTC's, head them `date (UTC)`."
         raise UhiscaleError(
             f"The weather table runs from {min(options.by_day)} to {max(options.by_day)}, and has "
-            f"no row for any scene's day: {listed_days([view.label for view in views])}."
+            f"no row for any scene's day: {days}."
+            + hint
+            * any(view.row_day != view.day for view in views)
         )
 
 
@@ -166,25 +171,6 @@ def _best_products(scenes: Sequence[Scene], options: Options) -> list[Scene]:
     return sorted(chosen, key=lambda scene: (scene.day, scene.name))
 
 
-def _with_local_days(options: Options, scenes: Sequence[Scene]) -> Options:
-    """A product is dated in UTC, and in Sydney its morning is the next day's.
-
-    The table's days are taken as local, unless more scenes have a row as their products are dated.
-    """
-    rows = options.by_day
-    days = [(s.acquired.date(), _local_day(s.acquired, s.grid)) for s in scenes if s.acquired]
-    if sum((local in rows) - (utc in rows) for utc, local in days) < 0:
-        return options
-    local_rows = {utc: rows[local] for utc, local in days if local in rows}
-    return replace(options, by_day=local_rows or rows)
-
-
-def _local_day(acquired: datetime, grid: GeoBox) -> date:
-    longitude = transformed(rim(grid), grid.crs, WGS84)[0][0]
-    is_timed = acquired.time() != time()
-    return (acquired + timedelta(hours=longitude / 15 * is_timed)).date()
-
-
 def _view(
     scene: Scene,
     grid: GeoBox,
@@ -208,6 +194,7 @@ def _view(
         list(scene.bands),
         "ready" if is_ready else "level 2" if scene.has_surface_temperature else "brightness",
         scene.planck,
+        scene.acquired and local_day(scene.acquired, scene.grid),
     )
     bands = partial(_bands, scene, mask)
     retrieval = choose_retrieval(
@@ -238,7 +225,8 @@ def _view(
         retrieval.record,
         retrieval.cautions,
         uncertain,
-        day in options.by_day,
+        options.row_day(day, overpass.local_day),
+        align(MaskedCells(scene, mask), grid, "nearest") if mask and scene.quality else None,
     )
 
 

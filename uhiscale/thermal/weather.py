@@ -3,17 +3,24 @@
 import math
 import re
 from collections.abc import Mapping
-from datetime import date
+from datetime import UTC, date, datetime, time, timedelta
 from difflib import get_close_matches
 from typing import NamedTuple
 
+import numpy as np
+from odc.geo.geobox import GeoBox
+
 from uhiscale.errors import UhiscaleError
+from uhiscale.raster.grid import WGS84, transformed
 from uhiscale.sources.tables import Column, Table, plain
 from uhiscale.sources.temperature import named_scale
+from uhiscale.sources.times import zone_in
 
-DATE_COLUMNS = ("date", "day", "datum", "datetime", "date time", "timestamp", "acquired", "time")
+_DATE_NAMES = ("date", "day", "datum", "datetime", "date time", "timestamp", "acquired", "time")
+DATE_COLUMNS = (*_DATE_NAMES, *(f"{name} utc" for name in _DATE_NAMES))
 _NO_READING = (-999, -9999, -99.9, -999.9)
 _DEGREES = ("c", "k", "f", "degc", "degf", "celsius", "kelvin", "fahrenheit")
+_ENDS_IN_UTC = re.compile(r".*\d\s*(z|utc|gmt|\+00:?00)", re.IGNORECASE)
 _VALUE = re.compile(r"([-+]?\d*[.,]?\d+)\s*(.*)")
 
 
@@ -125,6 +132,25 @@ def weather_by_day(table: Table) -> dict[date, Weather]:
         if found.setdefault(day, weather) != weather:
             raise dates.fault(row, "a day that has a row already. Keep the one of the overpass.")
     return found
+
+
+def is_dated_in_utc(table: Table) -> bool:
+    """Whether its dates, or the times of day beside them, say so. Otherwise its days are local."""
+    dates = table.require(*DATE_COLUMNS)
+    clocks = [own for own in table.columns if re.match(r"\d\d?:\d\d", own.cells[0])]
+    return any(
+        zone_in(f"{own.name} {own.unit}") == UTC or all(map(_ENDS_IN_UTC.fullmatch, own.cells))
+        for own in (dates, *clocks[:1])
+    )
+
+
+def local_day(acquired: datetime, grid: GeoBox) -> date:
+    """The day by the sun at a grid's middle. Midnight in UTC stands for an unknown hour."""
+    middle = grid.affine @ (np.array([grid.width / 2]), np.array([grid.height / 2]))
+    longitude, latitude = (own.item() for own in transformed(middle, grid.crs, WGS84))
+    # Tonga, Samoa and the Chatham Islands keep the calendar of New Zealand.
+    longitude += 360 * (longitude < -171 and latitude < 0)
+    return (acquired + timedelta(hours=longitude / 15 * (acquired.time() != time()))).date()
 
 
 def _refuse_misspelt(table: Table, found: Mapping[str, Column]) -> None:

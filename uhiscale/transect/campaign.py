@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 from odc.geo.geobox import GeoBox
 
-from uhiscale.errors import listed_briefly
 from uhiscale.raster.grid import WGS84, to_cells
 from uhiscale.raster.layer import Band, Layer
 from uhiscale.raster.windows import Window
@@ -16,6 +15,7 @@ from uhiscale.transect.cooling import STATION, TWICE, Correction, outings
 from uhiscale.transect.source_areas import RoundArea, SourceArea
 from uhiscale.transect.stations import Wind
 from uhiscale.transect.tracks import Track
+from uhiscale.wording import listed
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Campaign:
             files = dict.fromkeys(
                 p.name for p, own in self.track.units_taken.items() if own == unit
             )
-            yield f"Temperatures with no unit are read as {unit} in {listed_briefly(files)}."
+            yield f"Temperatures with no unit are read as {unit} in {listed(files, 5)}."
         for area, names in self.distinct_areas().items():
             yield f"The source area of {', '.join(names)} is {area.describe()}."
         if self.wind and (calm := np.isnan(self.wind.directions).sum()):

@@ -217,15 +217,17 @@ class SceneLayer(Layer):
             else:
                 plane[...] = np.nan
 
-    def _hidden(self, window: Window) -> np.ndarray:
+    def _hidden(self, window: Window, *, with_fill: bool = True) -> np.ndarray:
         if not (self.quality and self.scene.quality):
             return np.zeros(window.shape, bool)
         bits, hidden = _counts(self.quality, window)
         if bits.dtype != np.uint16:
             bits = np.where(hidden, 0, bits).astype(np.int64)
         layout = QUALITY_PATTERNS[self.scene.quality.layout]
-        patterns = {pattern for name in ("fill", *self.mask) for pattern in layout.get(name, ())}
+        names = ["fill"] * with_fill + self.mask
+        patterns = {pattern for name in names for pattern in layout.get(name, ())}
         single = {pattern for pattern in patterns if pattern.bit_count() == 1}
+        hidden = hidden if with_fill else np.zeros_like(hidden)
         hidden |= bits & sum(single) != 0
         for pattern in patterns - single:
             hidden |= bits & pattern == pattern
@@ -233,6 +235,19 @@ class SceneLayer(Layer):
 
     def _select(self, indices: Sequence[int]) -> Layer:
         return SceneLayer(self.scene, [self.bands[index] for index in indices], self.mask)
+
+
+class MaskedCells(SceneLayer):
+    """1 where the quality band masks a scene, and 0 where it is clear or fill."""
+
+    def __init__(self, scene: Scene, mask: Sequence[str]) -> None:
+        super().__init__(scene, [Band("masked")], mask)
+
+    def _fill(self, window: Window, out: np.ndarray) -> None:
+        out[0] = self._hidden(window, with_fill=False)
+
+    def _select(self, indices: Sequence[int]) -> Layer:
+        return self
 
 
 def _counts(layer: Layer, window: Window) -> tuple[np.ndarray, np.ndarray]:

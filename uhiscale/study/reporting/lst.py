@@ -13,9 +13,11 @@ from uhiscale.study.reporting.dates import as_steps, by_date, histogram, shown, 
 from uhiscale.study.results import Results
 from uhiscale.thermal import composites as merging
 from uhiscale.thermal import views as viewing
+from uhiscale.thermal.clouds import Masks, clouded_shares
 from uhiscale.thermal.distribution import Distribution, distributions
 from uhiscale.thermal.periods import Period
 from uhiscale.thermal.views import View
+from uhiscale.wording import listed
 
 FILES = ("scenes.csv", "periods.csv", "count.tif", "difference.tif", "trend.tif")
 
@@ -29,6 +31,7 @@ def write_composites(
     periods: Sequence[Period],
     compared: Sequence[int],
     has_trend: bool,
+    masks: Masks,
     results: Results,
 ) -> None:
     """`compared` are the places of the two periods whose difference is mapped, if any is."""
@@ -39,7 +42,7 @@ def write_composites(
     rest = Results(results.name, results.folder, results.scratch)
     side_by_side(
         lambda: results.map_of_bands(temperatures(stored), titles),
-        lambda: _describe(stored, periods, compared, has_trend, rest),
+        lambda: _describe(stored, periods, compared, has_trend, masks, rest),
     )
     results.findings += rest.findings
 
@@ -68,6 +71,7 @@ def _describe(
     periods: Sequence[Period],
     compared: Sequence[int],
     has_trend: bool,
+    masks: Masks,
     results: Results,
 ) -> None:
     main = merging.first_series(stored)
@@ -89,6 +93,14 @@ def _describe(
         titles.append("Trend")
     results.maps(maps, titles)
     _describe_periods(main, periods, spread, results)
+    if shares := clouded_shares(main, [own.total for own in spread], masks):
+        parts = (
+            f"{own:.0%}" + f" ({periods[n].name})" * (len(periods) > 1) for n, own in shares.items()
+        )
+        results.findings.warnings.append(
+            f"Cloud and whatever else is masked leave {listed(parts, 4)} of the ground under the "
+            "scenes with no temperature. The figures stand only for the rest. Add scenes."
+        )
     changes = [_change(name, maps[name]) for name in sorted(maps.keys() - {"count"})]
     results.findings.summary[1:1] = changes
 

@@ -44,7 +44,7 @@ class Lst(Step):
     """Land surface temperature in °C, retrieved scene by scene and merged."""
 
     do = "lst"
-    algorithm_version = 2
+    algorithm_version = 3
     cites = (
         "U.S. Geological Survey: Landsat imagery and Level-2 surface temperature.",
         "Qin, Karnieli and Berliner (2001); Wang et al. (2015): the mono-window method.",
@@ -129,7 +129,10 @@ class Lst(Step):
 
         def work(results: Results) -> None:
             stored = results.store(context.clipped(layer), "retrieve")
-            reporting.write_composites(stored, periods, compared, self.trend, results)
+            masked = [(v.label, context.clipped(v.masked)) for v in views if v.masked]
+            members = ({labels[place] for place in period.members} for period in periods)
+            masks = {n: [m for day, m in masked if day in own] for n, own in enumerate(members)}
+            reporting.write_composites(stored, periods, compared, self.trend, masks, results)
             reporting.write_scenes(views, context.clipped, self.max_uncertainty, results)
 
         return Plan(
