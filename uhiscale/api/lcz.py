@@ -25,7 +25,7 @@ from uhiscale.lcz.filter import Filtered
 from uhiscale.lcz.legend import LCZ_BAND, parse_lcz
 from uhiscale.lcz.processing import Processing
 from uhiscale.lcz.quality import check_areas
-from uhiscale.lcz.scores import accuracies
+from uhiscale.lcz.scores import agreement
 from uhiscale.lcz.transfer import Transfer
 from uhiscale.learn.classified import classified
 from uhiscale.learn.model import Model
@@ -151,7 +151,7 @@ def compare_lcz_maps(first: xr.DataArray, second: xr.DataArray) -> tuple[pd.Seri
     own = _recoded(first)
     confusion = cross_tabulate(own, align(_recoded(second), own.grid))
     matrix = pd.DataFrame(assessment.matrix_table(confusion, "first")).set_index("first")
-    return pd.Series(accuracies(confusion) | {"kappa": confusion.kappa}), matrix
+    return pd.Series(agreement(confusion)), matrix
 
 
 def _recoded(lcz: xr.DataArray) -> Layer:

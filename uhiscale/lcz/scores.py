@@ -43,3 +43,8 @@ def accuracies(confusion: Confusion) -> dict[str, float]:
         "OAbu": sided.weighted(built == built[:, np.newaxis]),
         "OAw": confusion.weighted(weights),
     }
+
+
+def agreement(confusion: Confusion) -> dict[str, float]:
+    """Of two maps."""
+    return accuracies(confusion) | {"kappa": confusion.kappa}

@@ -48,11 +48,7 @@ class Section(NamedTuple):
 
 def render_report(title: str, grid: GeoBox, sections: Sequence[Section]) -> str:
     """Results come before the inputs that they were made from."""
-    pages = jinja2.Environment(
-        loader=jinja2.PackageLoader("uhiscale.report", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
+    pages = templates_in("uhiscale.report")
     pages.filters |= {"cell": _cell, "heading": _heading, "scale_bar": _scale_bar}
     ordered = sorted(_within_budget(sections), key=lambda own: own.seconds is None)
     return pages.get_template("report.html.jinja").render(
@@ -64,6 +60,11 @@ def render_report(title: str, grid: GeoBox, sections: Sequence[Section]) -> str:
         keyed_classes=_KEYED_CLASSES,
         version=__version__,
     )
+
+
+def templates_in(package: str) -> jinja2.Environment:
+    loader = jinja2.PackageLoader(package, ".")
+    return jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
 
 
 def _within_budget(sections: Sequence[Section]) -> Sequence[Section]:

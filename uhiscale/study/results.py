@@ -45,6 +45,9 @@ class Results:
         pictures = [(layer.bands[0], title, file, 0) for layer, title, file in shown]
         self.findings.maps += map_tasks("", _draw, self.folder, pictures)
 
+    def titled_maps(self, maps: Mapping[str, tuple[Layer, str]]) -> None:
+        self.maps({name: own for name, (own, _) in maps.items()}, [own for _, own in maps.values()])
+
     def map_of_bands(self, layer: Layer, titles: Mapping[int, str]) -> None:
         """Write the main map, and pictures of the bands that have titles."""
         file = self._geotiff("", layer)

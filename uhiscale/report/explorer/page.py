@@ -5,7 +5,6 @@ import math
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 
 from uhiscale.atomic import write_text
@@ -13,6 +12,7 @@ from uhiscale.raster.grid import WGS84, to_cells
 from uhiscale.raster.layer import Category
 from uhiscale.raster.legends import categories, codes_of
 from uhiscale.report.maps import TRANSPARENT, palette, palette_png
+from uhiscale.report.page import templates_in
 from uhiscale.transect.cover import grid_around
 from uhiscale.transect.sampling import ground_to_cells
 from uhiscale.transect.survey import Survey
@@ -25,12 +25,7 @@ _WHOLE_SHARE = 10_000
 def write_explorer(survey: Survey, path: Path, title: str = "Transect explorer") -> None:
     from plotly.offline import get_plotlyjs
 
-    pages = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    page = pages.get_template("explorer.html.jinja")
+    page = templates_in("uhiscale.report.explorer").get_template("explorer.html.jinja")
     write_text(path, page.render(title=title, plotly=get_plotlyjs(), data=_data(survey)))
 
 

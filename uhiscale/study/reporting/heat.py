@@ -7,7 +7,7 @@ import numpy as np
 from uhiscale.heat.brief import Brief
 from uhiscale.heat.comparison import KINDS, Comparison
 from uhiscale.heat.fitting import Fit
-from uhiscale.heat.outcomes import NOTICEABLE_K, Graded, change_table
+from uhiscale.heat.outcomes import NOTICEABLE_K, Graded, change_table, changed_temperature
 from uhiscale.heat.sampling import Observations
 from uhiscale.raster.align import align
 from uhiscale.raster.cellwise import Summed
@@ -40,6 +40,7 @@ CHANGE_FILES = (
 )
 COMPARISON_FILES = ("scores.csv", "repeats.csv", "importance.csv")
 _TAILS = "The tails are the hottest and the coolest 5 % of the ground. RMSE is in K."
+_CHANGE_TITLE, _UNFAMILIAR_TITLE = "Change in temperature", "Changed ground unlike the samples"
 _CHARTED_DRIVERS, _CHARTED_DISTRICTS = 6, 20
 # Of the ground that gets cooler or warmer.
 _MUCH_UNFAMILIAR = 0.05
@@ -133,6 +134,30 @@ def write_comparison(made: Comparison, results: Results) -> None:
     names = {"rmse": "overall", "rmse_hottest": "hottest 5 %", "rmse_coolest": "coolest 5 %"}
     series = [Series(row["model"], [row[name] for name in names]) for row in tests[: len(KINDS)]]
     results.charts(Chart("Error on unseen blocks", "bars", list(names.values()), series, "RMSE, K"))
+
+
+def write_scenario(observed: Layer, change: Layer, zones: Zones | None, results: Results) -> None:
+    temperature = changed_temperature(observed, change)
+    results.maps(
+        {"": change.select([0]), "temperature": temperature, "unfamiliar": change.select([1])},
+        [_CHANGE_TITLE, "Observed temperature plus that change", _UNFAMILIAR_TITLE],
+    )
+    write_change(change, zones, "The scenario", results)
+
+
+def write_forecast_maps(
+    future: Layer, change: Layer, made: Graded, runs: int, results: Results
+) -> None:
+    year = future.bands[0].period
+    maps = {
+        "": (future, f"Temperature in {year}, under the reference period's weather"),
+        "change": (change.select([0]), _CHANGE_TITLE),
+        "levels": (made.levels, f"Heat-island levels in {year}"),
+        "unfamiliar": (change.select([1]), _UNFAMILIAR_TITLE),
+    }
+    if runs:
+        maps["spread"] = change.select([2]), f"Deviation of the change over {runs} runs"
+    results.titled_maps(maps)
 
 
 def write_change(change: Layer, zones: Zones | None, subject: str, results: Results) -> None:

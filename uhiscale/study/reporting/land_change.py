@@ -1,7 +1,5 @@
 """The maps, tables, charts and sentences of suitability, forecasts and their validation."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from uhiscale.landchange.ensemble import HISTOGRAM_EDGES, MEMBERS, Assessment
@@ -34,16 +32,6 @@ FORECAST_FILES = (
     *VALIDATION_FILES,
 )
 _MOST_CHARTED, _MOST_TOLD, _MOST_DRIVERS = 6, 3, 20
-
-
-class Course(NamedTuple):
-    """What later steps know of a forecast of land cover."""
-
-    start_step: str
-    start_year: int
-    year: int
-    # The final cover of each seed.
-    runs: Layer | None
 
 
 def write_models(models: Models, results: Results, *, in_detail: bool) -> None:
@@ -157,7 +145,7 @@ def write_forecast(
             f"Suitability for {first} in {outlook.land.year}; the file has each class that gains"
         )
         maps["suitability"] = made.suitability.select(order), title
-    results.maps({n: layer for n, (layer, _) in maps.items()}, [t for _, t in maps.values()])
+    results.titled_maps(maps)
     results.findings.summary.append(describe_demand(outlook))
     if observed:
         outcomes = Outcomes(outlook.start, observed[0], cover)

@@ -1,6 +1,7 @@
-"""The maps of cover that the steps of land change read."""
+"""The maps of cover that the steps of land change read, and what a forecast offers."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from uhiscale.errors import UhiscaleError
 from uhiscale.landchange.covers import legend_for
@@ -24,3 +25,13 @@ def legend_ahead(context: Context, steps: list[str], names: Mapping[int, str]) -
     except UhiscaleError as error:
         raise UhiscaleError(str(error).replace("`classes`", "`names`")) from error
     return legend_for(list({c.code for own in layers for c in own.bands[0].legend}), layers, {})
+
+
+class Course(NamedTuple):
+    """What later steps know of a forecast of land cover."""
+
+    start_step: str
+    start_year: int
+    year: int
+    # The final cover of each seed.
+    runs: Layer | None

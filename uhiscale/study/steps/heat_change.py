@@ -15,13 +15,11 @@ from uhiscale.learn.model_file import load_model
 from uhiscale.raster.layer import Band, Layer
 from uhiscale.sources.zones import Zones, open_zones
 from uhiscale.study.reporting import heat as reporting
-from uhiscale.study.reporting.land_change import Course
 from uhiscale.study.results import Results
 from uhiscale.study.step import Context, Plan, ReadsFiles, Step
+from uhiscale.study.steps.covers import Course
 from uhiscale.study.steps.heat_model import MEIHEKOU, VALUES_PER_CELL, Offer
 from uhiscale.thermal.levels import date_of
-
-_CHANGE_TITLE, _UNFAMILIAR_TITLE = "Change in temperature", "Changed ground unlike the samples"
 
 
 class _Changes(ReadsFiles, Step):
@@ -99,16 +97,7 @@ class HeatScenario(_Changes):
 
         def work(results: Results) -> None:
             change = prepared.store_change(results)
-            temperature = changed_temperature(prepared.offer.brief.observed, change)
-            results.maps(
-                {
-                    "": change.select([0]),
-                    "temperature": temperature,
-                    "unfamiliar": change.select([1]),
-                },
-                [_CHANGE_TITLE, "Observed temperature plus that change", _UNFAMILIAR_TITLE],
-            )
-            reporting.write_change(change, prepared.zones, "The scenario", results)
+            reporting.write_scenario(prepared.offer.brief.observed, change, prepared.zones, results)
 
         return prepared.plan(context.stored(bands).select([0]), bands, work)
 
@@ -146,22 +135,9 @@ class HeatForecast(_Changes):
             change = prepared.store_change(results)
             future = changed_temperature(brief.observed, change, year)
             made = graded(brief.temperatures, future, self.levels)
-            maps = {
-                "": (future, f"Temperature in {year}, under the reference period's weather"),
-                "change": (change.select([0]), _CHANGE_TITLE),
-                "levels": (made.levels, f"Heat-island levels in {year}"),
-                "unfamiliar": (change.select([1]), _UNFAMILIAR_TITLE),
-            } | (
-                {"spread": (change.select([2]), f"Deviation of the change over {runs} runs")}
-                if runs
-                else {}
-            )
-            results.maps(
-                {name: own[0] for name, own in maps.items()}, [own[1] for own in maps.values()]
-            )
-            reporting.write_change(
-                change, prepared.zones, f"Land change from {course.start_year} to {year}", results
-            )
+            subject = f"Land change from {course.start_year} to {year}"
+            reporting.write_forecast_maps(future, change, made, runs, results)
+            reporting.write_change(change, prepared.zones, subject, results)
             reporting.write_levels(made, results)
 
         return prepared.plan(

@@ -29,7 +29,7 @@ from uhiscale.sources.zones import open_zones, raster_zones
 from uhiscale.study.reporting import land_change as reporting
 from uhiscale.study.results import Results
 from uhiscale.study.step import Context, Plan, ReadsFiles, Step
-from uhiscale.study.steps.covers import cover_of, legend_ahead
+from uhiscale.study.steps.covers import Course, cover_of, legend_ahead
 
 # Mapping one class's suitability once is as dear as deriving this many values.
 _VALUES_PER_CLASS = 100
@@ -132,7 +132,7 @@ class LandChange(ForecastEnsembles, ReadsFiles, Step):
             stored.bands,
             _VALUES_PER_CLASS * len(legend) * (1 + self.runs),
             [*reporting.FORECAST_FILES, *(f"cover_{year}.tif" for year in self.save_years)],
-            reporting.Course(start, past[-1], self.to, runs),
+            Course(start, past[-1], self.to, runs),
         )
 
     def _check(self, context: Context, past: list[int]) -> None:

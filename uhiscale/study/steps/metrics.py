@@ -74,7 +74,7 @@ class Metrics(ReadsFiles, Step):
         plan = (
             self._plan_map(context, cover, is_ready)
             if self.grid or self.window
-            else self._plan_tables(context, cover)
+            else self._plan_tables(cover)
         )
         plan.findings.summary.append(f"{summary}. Patches join by {self.neighbours} neighbours.")
         if is_ready and (code := likely_fill(source)) is not None:
@@ -87,7 +87,7 @@ class Metrics(ReadsFiles, Step):
         )
         return plan
 
-    def _plan_tables(self, context: Context, cover: Layer) -> Plan:
+    def _plan_tables(self, cover: Layer) -> Plan:
         levels = self.level or BOTH
         names, zones = metric_names(self.metrics, levels), None
         if self.zones:

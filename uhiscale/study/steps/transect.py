@@ -6,10 +6,9 @@ from odc.geo.geobox import GeoBox
 from pydantic import Field, model_validator
 
 from uhiscale.config.settings import InputPath, InputPaths
+from uhiscale.config.shared import FileLayer
 from uhiscale.config.transect import TransectSettings
 from uhiscale.errors import UhiscaleError
-from uhiscale.raster.cover import as_cover
-from uhiscale.raster.grid import overlap_of
 from uhiscale.report.findings import Findings
 from uhiscale.sources.vectors import VectorFile
 from uhiscale.study.reporting import transect as reporting
@@ -36,7 +35,7 @@ class Transect(TransectSettings, Step):
     cover: str | None = Field(None, description="The step that gives the classes.")
     cover_polygons: InputPath | None = Field(None, description="Or a file, read near the route.")
     cover_field: str | None = Field(None, description="Its attribute. By default, a usual name.")
-    cover_layer: str | None = Field(None, description="The layer of a file that has several.")
+    cover_layer: FileLayer = None
     layers: list[str] = Field([], description="Other steps to sample in the source areas.")
 
     @model_validator(mode="after")
@@ -67,12 +66,7 @@ class Transect(TransectSettings, Step):
             file = VectorFile(self.cover_polygons, self.cover_layer, self.crs, "`cover_layer`")
             cover, files = PolygonCover(file, self.cover_field), files + file.files
         else:
-            name = str(self.cover)
-            source = context.layer(name)
-            within = overlap_of(source.grid, self.own_grids()[0], name)
-            cover = RasterCover(
-                as_cover(source, name, within if context.is_readable(name) else None)
-            )
+            cover = RasterCover(context.cover(str(self.cover), self.own_grids()[0]))
         layers = {name + "_layer" * (name == COVER): context.layer(name) for name in self.layers}
         request = self.request(campaign, cover, layers)
 
