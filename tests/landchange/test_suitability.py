@@ -99,6 +99,12 @@ def test_each_zone_gets_its_own_models():
     assert (leading["5"], leading["8"], len(leading)) == ("height", "noise", 3)
 
 
+def test_the_function_takes_the_steps_settings_also_as_numpy_numbers():
+    names = {np.int64(1): "field", np.int64(2): "wood"}
+    made = suitability(COVER, DRIVERS, "wood", names=names, seed=np.int64(3), **QUICK)
+    assert set(made.scores.name) == {"wood"}
+
+
 def test_a_transition_is_mapped_lazily_on_its_sources_also_where_a_driver_is_missing():
     before = array(np.where(NOISE < 0.3, 3, 1))
     height = array(np.where(NOISE > 0.99, np.nan, HEIGHT)).chunk(50)

@@ -121,9 +121,12 @@ def test_line_lengths_by_cell_and_by_zone(tmp_path):
         tmp_path / "zones.gpkg",
         [box(-99, 0, 0, 99), box(0, 0, 99, 99), box(0, -9, 9, 0)],
         Name=["west", "east", "north"],
+        letter=["W", "E", "N"],
     )
     table = uhiscale.zone_line_lengths(path, zones, grid(2, 2)).set_index("zone")
     assert table.length_m.to_dict() == pytest.approx({"west": 50, "east": 70, "north": 0})
+    lettered = uhiscale.zone_line_lengths(path, zones, grid(2, 2), zone_field="letter")
+    assert lettered.zone.tolist() == ["W", "E", "N"]
 
 
 def test_bad_files_are_named(tmp_path):

@@ -122,6 +122,9 @@ def test_finer_cover_counts_by_area():
     table = class_temperatures(warmth, cover)
     np.testing.assert_allclose(table[["mean", "area_km2"]], [[36.5, 0.018], [33.5, 0.018]])
     assert heat_intensity(warmth, cover, rural=3).intensity == pytest.approx(3)
+    assert heat_intensity(warmth, cover + 20, rural="23").equals(
+        heat_intensity(warmth, cover + 20, rural=23)
+    )
 
 
 def test_known_legends_tell_their_surfaces():

@@ -175,11 +175,19 @@ def line_lengths(
 
 
 def zone_line_lengths(
-    path: PathLike, zones: PathLike, like: Like, *, label: str | None = None, crs: object = None
+    path: PathLike,
+    zones: PathLike,
+    like: Like,
+    *,
+    layer: str | None = None,
+    zone_field: str | None = None,
+    zone_layer: str | None = None,
+    crs: object = None,
 ) -> pd.DataFrame:
     """Metres of line in each polygon of `zones`, measured in the CRS of `like`."""
-    lines, areas = (VectorFile(one_path(file), crs=crs) for file in (path, zones))
-    return pd.DataFrame(lengths_by_zone(lines, areas, grid_like(like), label))
+    lines = VectorFile(one_path(path), layer, crs)
+    areas = VectorFile(one_path(zones), zone_layer, crs, "`zone_layer`")
+    return pd.DataFrame(lengths_by_zone(lines, areas, grid_like(like), zone_field))
 
 
 def write_raster(data: xr.DataArray | xr.Dataset, path: PathLike) -> None:

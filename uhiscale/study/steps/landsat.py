@@ -1,14 +1,12 @@
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Annotated
 
 from odc.geo.geobox import GeoBox
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from uhiscale.config.settings import InputPaths
 from uhiscale.config.shared import Day, Months
 from uhiscale.report.findings import Findings, TableFigure
-from uhiscale.sources.calendar import parse_month
 from uhiscale.sources.landsat.scene import Scene, open_scenes
 from uhiscale.sources.landsat.sensors import INDICES, ROLES
 from uhiscale.sources.landsat.stack import (
@@ -24,8 +22,6 @@ from uhiscale.sources.landsat.stack import (
 )
 from uhiscale.study.step import Context, LayerStep, Plan, ReadsFiles
 from uhiscale.tables import Table
-
-Month = Annotated[int, BeforeValidator(parse_month)]
 
 
 class Landsat(ReadsFiles, LayerStep):

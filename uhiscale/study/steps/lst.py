@@ -5,16 +5,16 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from uhiscale.config.pairs import split_pairs
 from uhiscale.config.settings import InputPath
+from uhiscale.config.shared import Months, TemperatureUnits
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.report.findings import Findings
 from uhiscale.sources.landsat.stack import SceneStack, select_scenes
 from uhiscale.sources.tables import read_table
-from uhiscale.sources.temperature import Units
 from uhiscale.study.reporting import lst as reporting
 from uhiscale.study.results import Results
 from uhiscale.study.step import Context, Plan, Step
-from uhiscale.study.steps.landsat import Month
 from uhiscale.thermal import composites as merging
 from uhiscale.thermal import views as viewing
 from uhiscale.thermal.atmosphere import ProfileName
@@ -29,10 +29,7 @@ from uhiscale.thermal.weather import DATE_COLUMNS, Weather
 def _pairs(given: Any) -> Any:
     """A mapping with keys as text. A command line writes it "1=built,2=water"."""
     if isinstance(given, str):
-        items = [re.split("[=:]", item) for item in re.split(r"[,;](?=[^,;]*[=:])", given)]
-        if any(len(item) != 2 for item in items):
-            raise UhiscaleError(f"{given!r} is not a list of pairs. Write it like a=1,b=2.")
-        given = {key.strip(): value.strip() for key, value in items}
+        given = dict(split_pairs(re.split(r"[,;](?=[^,;]*[=:])", given), "name", "a=1,b=2"))
     if not isinstance(given, dict):
         return given
     return {
@@ -74,9 +71,9 @@ class Lst(Step):
     downwelling: str | None = Field(None, description="The sky's radiance, in W/m²/sr/µm.")
     atmosphere: ProfileName | None = Field(None, description="By default, by latitude and month.")
     max_uncertainty: float | None = Field(None, description="Mask Level-2 cells above this, in K.")
-    units: Units | None = Field(None, description="Of ready rasters. By default, by their values.")
+    units: TemperatureUnits = None
     skip_unusable: bool = Field(False, description="List scenes that the method cannot use.")
-    months: list[Month] | None = Field(None, description="Use only these months.")
+    months: Months = None
     statistic: list[str] = Field(["mean"], description="Of mean, median, min, max, and as p90.")
     by: Grouping | None = Field(
         None, description="One composite for each. By default `all`, or `year` for change."
