@@ -58,7 +58,7 @@ def _be_patient(number: int, _frame: FrameType | None) -> None:
 
 
 def main() -> None:
-    # Searching the libraries for cycles, as they load and again on exit, would take most of a second.
+    # Searching the libraries for cycles, as they load and again on exit, takes most of a second.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):

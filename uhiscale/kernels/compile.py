@@ -21,6 +21,11 @@ def inner_kernel(function: Function) -> Function:
     return _compile(function, _nrt=False)
 
 
+def inlined_kernel(function: Function) -> Function:
+    """An inner kernel that is compiled into each call, so that constant arguments shape it."""
+    return _compile(function, _nrt=False, forceinline=True)
+
+
 def _compile(function: Function, **options: bool) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     # With a read-only package and home there is nowhere to cache: each process compiles.

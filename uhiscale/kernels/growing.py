@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from uhiscale.kernels.compile import inner_kernel, kernel
+from uhiscale.kernels.compile import inlined_kernel, inner_kernel, kernel
 from uhiscale.kernels.noise import uniform_at
 from uhiscale.kernels.trees import Trees, flatten_tree
 
@@ -53,7 +53,7 @@ class Growth(NamedTuple):
 
 
 class _Samples(NamedTuple):
-    """Kept in an order in which each node's samples are a run."""
+    """Each node's samples are a run. A split sorts them into the other half of the arrays."""
 
     numbers: np.ndarray
     outputs: np.ndarray
@@ -64,14 +64,17 @@ class _Samples(NamedTuple):
 class _Scratch(NamedTuple):
     bins: np.ndarray
     features: np.ndarray
-    # By bin, and by bin and output. They are zero between uses.
-    weights: np.ndarray
-    amounts: np.ndarray
+    # For each sample, the place of its output among those that the node has.
+    places: np.ndarray
+    # For each bin, its amount in each place and then its weight. They are zero between uses.
+    sums: np.ndarray
     occupied: np.ndarray
-    # By output.
+    # By place.
     totals: np.ndarray
     left_totals: np.ndarray
     present: np.ndarray
+    # By output.
+    place_of: np.ndarray
 
 
 def grow_tree(
@@ -84,8 +87,8 @@ def grow_tree(
     centre = 0.0 if growth.classes else float(own.mean())
     amounts = weights.copy() if growth.classes else weights * (own - centre)
     outputs = own.astype(np.uint32) if growth.classes else np.zeros_like(drawn)
-    nodes = _grow(binned, _Samples(drawn, outputs, weights, amounts), growth, seed, centre)
-    return flatten_tree(*nodes, growth.classes)
+    samples = _Samples(*(np.concatenate([own, own]) for own in (drawn, outputs, weights, amounts)))
+    return flatten_tree(*_grow(binned, samples, growth, seed, centre), growth.classes)
 
 
 @inner_kernel
@@ -101,46 +104,50 @@ def _bin(values: np.ndarray, tops: np.ndarray, bins: np.ndarray) -> None:
 def _grow(
     binned: Binned, samples: _Samples, growth: Growth, seed: int, centre: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    count, outputs = len(samples.numbers), max(growth.classes, 1)
+    count, outputs = len(samples.numbers) // 2, max(growth.classes, 1)
     scratch = _Scratch(
         np.empty(count, np.uint8),
         np.arange(len(binned.bins)),
-        np.zeros(_MISSING + 1),
-        np.zeros((_MISSING + 1, outputs)),
+        np.zeros(count, np.uint32),
+        np.zeros((_MISSING + 1) * (1 + outputs)),
         np.zeros(4, np.uint64),
         np.empty(outputs),
         np.empty(outputs),
+        np.empty(outputs, np.uint32),
         np.empty(outputs, np.uint32),
     )
     room = 2 * count
     left, features = np.empty(room, np.int64), np.empty(room, np.int64)
     thresholds, missing_left = np.empty(room), np.empty(room, np.uint8)
-    values, order = np.empty((room, outputs)), np.empty(count, np.uint32)
-    spare, pending, made = np.empty(count), [(0, 0, count)], 1
+    values, pending, made = np.empty((room, outputs)), [(0, 0, count)], 1
     while pending:
-        node, start, end = pending.pop()
-        run = _Samples(
-            samples.numbers[start:end],
-            samples.outputs[start:end],
-            samples.weights[start:end],
-            samples.amounts[start:end],
-        )
+        node, start, size = pending.pop()
+        run = _run_of(samples, start, size)
         weight, present = _add_up(run, scratch)
         feature, cut = -1, 0
-        if end - start >= growth.least_split and _is_mixed(run, growth.classes, present):
+        if size >= growth.least_split and _is_mixed(run, growth.classes, present):
             feature, cut = _best_split(binned, run, growth, scratch, weight, present, seed, node)
         if feature < 0:
             left[node], values[node] = -1, 0
-            heaviest = np.argmax(scratch.totals)
+            heaviest = scratch.present[np.argmax(scratch.totals[:present])]
             values[node, heaviest] = 1 if growth.classes else centre + scratch.totals[0] / weight
             continue
-        low, has_missing = _partition(binned.bins[feature], cut, run, order, spare)
+        start = (start + count) % room
+        low, has_missing = _partition(binned.bins[feature], cut, run, _run_of(samples, start, size))
         left[node], features[node], thresholds[node] = made, feature, binned.tops[feature, cut]
-        missing_left[node] = not has_missing and 2 * low > end - start
-        pending.append((made + 1, start + low, end))
-        pending.append((made, start, start + low))
+        missing_left[node] = not has_missing and 2 * low > size
+        pending.append((made + 1, start + low, size - low))
+        pending.append((made, start, low))
         made += 2
     return left[:made], left[:made] + 1, features, thresholds, missing_left, values
+
+
+@kernel
+def _run_of(samples: _Samples, start: int, size: int) -> _Samples:
+    run = slice(start, start + size)
+    return _Samples(
+        samples.numbers[run], samples.outputs[run], samples.weights[run], samples.amounts[run]
+    )
 
 
 @inner_kernel
@@ -152,8 +159,11 @@ def _add_up(run: _Samples, scratch: _Scratch) -> tuple[float, int]:
         scratch.totals[run.outputs[index]] += run.amounts[index]
         weight += run.weights[index]
     for output, total in enumerate(scratch.totals):
-        scratch.present[present] = output
+        scratch.present[present], scratch.totals[present] = output, total
+        scratch.place_of[output] = present
         present += total != 0 or len(scratch.totals) == 1
+    for index in range(len(run.weights)):
+        scratch.places[index] = scratch.place_of[run.outputs[index]]
     return weight, present
 
 
@@ -180,100 +190,104 @@ def _best_split(
     node: int,
 ) -> tuple[int, int]:
     """A feature, or -1 if all are constant, and the last bin that goes left."""
-    features, bins = scratch.features, scratch.bins[: len(run.numbers)]
+    features = scratch.features
     best, best_feature, best_cut, tried = -1.0, -1, 0, 0
     for place in range(len(features)):
         draw = uniform_at(seed, node, place) * (len(features) - place)
         other = place + int(draw)
         features[place], features[other] = features[other], features[place]
-        column, lowest, highest = binned.bins[features[place]], np.uint8(_MISSING), np.uint8(0)
-        for index, number in enumerate(run.numbers):
-            bins[index] = column[number]
-        for index in range(len(bins)):
-            lowest, highest = min(lowest, bins[index]), max(highest, bins[index])
-        if lowest == highest:
-            continue
+        column = binned.bins[features[place]]
         if growth.cuts_at_random:
-            cut = int(lowest) + int((draw - int(draw)) * (highest - lowest))
-            gain = _gain_at(cut, bins, run, scratch, weight, present)
+            gain, cut = _cut_at(draw - int(draw), column, run, scratch, weight, present)
+        elif present == 1:
+            gain, cut = _best_cut(column, run, scratch, weight, 1)
+        elif present == 2:
+            gain, cut = _best_cut(column, run, scratch, weight, 2)
         else:
-            gain, cut = _best_cut(bins, run, scratch, weight, present)
+            gain, cut = _best_cut(column, run, scratch, weight, present)
         if gain > best:
             best, best_feature, best_cut = gain, features[place], cut
-        tried += 1
+        tried += gain >= 0
         if tried == growth.tried:
             break
     return best_feature, best_cut
 
 
-@inner_kernel
+@inlined_kernel
 def _gain(scratch: _Scratch, left_weight: float, weight: float, present: int) -> float:
-    """Higher for a split that leaves less variance."""
+    """Higher for a split that leaves less variance. NaN if nothing goes left."""
     left = right = 0.0
-    for output in scratch.present[:present]:
-        left += scratch.left_totals[output] ** 2
-        right += (scratch.totals[output] - scratch.left_totals[output]) ** 2
+    for place in range(np.uintp(present)):
+        left += scratch.left_totals[place] ** 2
+        right += (scratch.totals[place] - scratch.left_totals[place]) ** 2
     return left / left_weight + right / (weight - left_weight)
 
 
 @inner_kernel
-def _gain_at(
-    cut: int, bins: np.ndarray, run: _Samples, scratch: _Scratch, weight: float, present: int
-) -> float:
-    scratch.left_totals.fill(0)
-    left_weight = 0.0
+def _cut_at(
+    share: float, column: np.ndarray, run: _Samples, scratch: _Scratch, weight: float, present: int
+) -> tuple[float, int]:
+    """The gain, or -1 if the feature is constant, and the bin so far through the run's range."""
+    bins, lowest, highest = scratch.bins[: len(run.numbers)], np.uint8(_MISSING), np.uint8(0)
+    for index in range(len(bins)):
+        bins[index] = column[run.numbers[index]]
+    for index in range(len(bins)):
+        lowest, highest = min(lowest, bins[index]), max(highest, bins[index])
+    if lowest == highest:
+        return -1.0, 0
+    cut, left_weight, only = int(lowest) + int(share * (highest - lowest)), 0.0, 0.0
+    scratch.left_totals[:present].fill(0)
     for index in range(len(bins)):
         is_left = np.float64(bins[index] <= cut)
         left_weight += is_left * run.weights[index]
-        scratch.left_totals[run.outputs[index]] += is_left * run.amounts[index]
-    return _gain(scratch, left_weight, weight, present)
+        # A lone total stays in a register.
+        if present == 1:
+            only += is_left * run.amounts[index]
+        else:
+            scratch.left_totals[scratch.places[index]] += is_left * run.amounts[index]
+    scratch.left_totals[0] += only
+    return _gain(scratch, left_weight, weight, present), cut
 
 
-@inner_kernel
+@inlined_kernel
 def _best_cut(
-    bins: np.ndarray, run: _Samples, scratch: _Scratch, weight: float, present: int
+    column: np.ndarray, run: _Samples, scratch: _Scratch, weight: float, present: int
 ) -> tuple[float, int]:
-    weights, amounts, occupied = scratch.weights, scratch.amounts, scratch.occupied
-    for index, own in enumerate(bins):
-        weights[own] += run.weights[index]
-        amounts[own, run.outputs[index]] += run.amounts[index]
+    """The highest gain, or -1 if the feature is constant, and its bin."""
+    sums, occupied, outputs = scratch.sums, scratch.occupied, np.uintp(present)
+    stride = outputs + np.uintp(1)
+    for index in range(len(run.numbers)):
+        own = column[run.numbers[index]]
+        sums[own * stride + scratch.places[index]] += run.amounts[index]
+        sums[own * stride + outputs] += run.weights[index]
         occupied[own >> 6] |= np.uint64(1) << np.uint64(own & 63)
-    scratch.left_totals.fill(0)
+    for place in range(outputs):
+        scratch.left_totals[place] = 0
     best, best_cut, left_weight, before = -1.0, 0, 0.0, -1
-    for word in range(len(occupied)):
-        while occupied[word]:
-            own = 64 * word + trailing_zeros(np.int64(occupied[word]))
-            occupied[word] &= occupied[word] - np.uint64(1)
-            gain = _gain(scratch, left_weight, weight, present) if before >= 0 else -1.0
-            if gain > best:
-                best, best_cut = gain, (before + own - 1) // 2
-            left_weight, weights[own], before = left_weight + weights[own], 0, own
-            for output in scratch.present[:present]:
-                scratch.left_totals[output] += amounts[own, output]
-                amounts[own, output] = 0
+    for word in range(4):
+        bits, occupied[word] = occupied[word], 0
+        while bits:
+            last = 64 * word + trailing_zeros(np.int64(bits))
+            bits &= bits - np.uint64(1)
+            gain, first = _gain(scratch, left_weight, weight, present), np.uintp(last) * stride
+            best_cut = (before + last - 1) >> 1 if gain > best else best_cut
+            best = gain if gain > best else best
+            for place in range(outputs):
+                scratch.left_totals[place] += sums[first + place]
+                sums[first + place] = 0
+            left_weight, sums[first + outputs], before = left_weight + sums[first + outputs], 0, last
     return best, best_cut
 
 
-@kernel
-def _partition(
-    column: np.ndarray, cut: int, run: _Samples, order: np.ndarray, spare: np.ndarray
-) -> tuple[int, bool]:
+@inner_kernel
+def _partition(column: np.ndarray, cut: int, run: _Samples, moved: _Samples) -> tuple[int, bool]:
     """Put first the samples up to the bin `cut`. Return how many, and whether any is missing."""
     count, low, has_missing = len(run.numbers), 0, False
-    for index, number in enumerate(run.numbers):
-        order[low] = order[count - 1 - index + low] = index
-        low += column[number] <= cut
-        has_missing |= column[number] == _MISSING
-    _reorder(run.numbers, order, spare)
-    _reorder(run.outputs, order, spare)
-    _reorder(run.weights, order, spare)
-    _reorder(run.amounts, order, spare)
+    for index in range(count):
+        own = column[run.numbers[index]]
+        to = np.uintp(low + (own > cut) * (count - 1 - index))
+        moved.numbers[to], moved.outputs[to] = run.numbers[index], run.outputs[index]
+        moved.weights[to], moved.amounts[to] = run.weights[index], run.amounts[index]
+        low += own <= cut
+        has_missing |= own == _MISSING
     return low, has_missing
-
-
-@inner_kernel
-def _reorder(values: np.ndarray, order: np.ndarray, spare: np.ndarray) -> None:
-    for index in range(len(values)):
-        spare[index] = values[order[index]]
-    for index in range(len(values)):
-        values[index] = spare[index]

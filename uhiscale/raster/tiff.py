@@ -5,12 +5,12 @@ empty file, whose tags are taken over here, and the blocks come ready-made from 
 """
 
 import struct
-import zlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
+from isal import isal_zlib
 
 _SUBFILE, _WIDTH, _HEIGHT, _BLOCK_OFFSETS, _BLOCK_SIZES = 254, 256, 257, 324, 325
 _NODATA, _FIRST_GEOTIFF_TAG = 42113, 33550
@@ -46,9 +46,7 @@ def pack(block: np.ndarray) -> bytes:
     if block.dtype.kind == "f":
         planes = block.astype(">f4").view(np.uint8).reshape(len(block), -1, 4).transpose(0, 2, 1)
         block = np.diff(planes.reshape(len(block), -1), prepend=np.uint8(0))
-    # Maps repeat little but runs, so a search for longer matches only costs time.
-    packer = zlib.compressobj(1, memLevel=9, strategy=zlib.Z_RLE if block.itemsize == 1 else 0)
-    data = packer.compress(block.astype(block.dtype.newbyteorder("<")).tobytes()) + packer.flush()
+    data = isal_zlib.compress(block.astype(block.dtype.newbyteorder("<")).tobytes(), 1)
     return struct.pack("<I", len(data)) + data + data[-4:]
 
 
