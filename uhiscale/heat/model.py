@@ -7,6 +7,7 @@ import numpy as np
 
 from uhiscale.heat.uncertainty import Domain, Intervals
 from uhiscale.learn.model import Model, has_data
+from uhiscale.raster.focal import Focal
 from uhiscale.raster.layer import Band, Category, Derived, Layer
 from uhiscale.raster.windows import CHUNK, Window
 
@@ -89,18 +90,23 @@ class Change(Layer):
             out[:, *part.slices(window)] = np.reshape(self._of_cells(part), (-1, *part.shape))
 
     def _of_cells(self, window: Window) -> list[np.ndarray]:
-        model, old = self.fitted.model, self.before.read(window).reshape(-1, window.cells)
-        nothing = np.where(has_data(old, model.essential), 0, np.nan)
-        before = np.full(window.cells, np.nan)
+        model = self.fitted.model
+        if all(self._is_as_before(layer, window) for layer in (self.after, *self.runs)):
+            known = self.before.select(model.essential or range(len(self.before.bands)))
+            return [_no_change(known.read(window).reshape(-1, window.cells))] * len(self.bands)
+        old = self.before.read(window).reshape(-1, window.cells)
+        nothing, before = _no_change(old, model.essential), np.full(window.cells, np.nan)
 
         def change(layer: Layer) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             """Only where the predictors differ is the model asked."""
-            new = layer.read(window).reshape(old.shape)
-            differs = ((new != old) & ~(np.isnan(new) & np.isnan(old))).any(axis=0)
-            unknown, changed, result = differs & np.isnan(before), new[:, differs], nothing.copy()
-            before[unknown] = model.predict(old[:, unknown])
-            after = self.fitted.predict_changed(old[:, differs], changed, self.wide)
-            result[differs] = after - before[differs]
+            new, differs = layer.read(window).reshape(old.shape), np.zeros(window.cells, bool)
+            for now, then in zip(new, old, strict=True):
+                differs |= (now != then) & ~(np.isnan(now) & np.isnan(then))
+            unknown, result = differs & np.isnan(before), nothing.copy()
+            # Unlike a mask as an index, `compress` keeps each feature's cells together.
+            before[unknown] = model.predict(old.compress(unknown, axis=1))
+            was, changed = old.compress(differs, axis=1), new.compress(differs, axis=1)
+            result[differs] = self.fitted.predict_changed(was, changed, self.wide) - before[differs]
             return result, differs, changed
 
         main, differs, changed = change(self.after)
@@ -114,3 +120,14 @@ class Change(Layer):
             sums += own, own**2
         squares = np.maximum(sums[1] - sums[0] ** 2 / count, 0)
         return [main, unfamiliar, np.sqrt(squares / max(count - 1, 1))]
+
+    def _is_as_before(self, after: Layer, window: Window) -> bool:
+        """Whether the ground within reach is the same, which is cheaper to ask than its windows."""
+        if not (isinstance(self.before, Focal) and isinstance(after, Focal)):
+            return False
+        near = window.grown(*after.halo)
+        return self.before.source.read(near).tobytes() == after.source.read(near).tobytes()
+
+
+def _no_change(values: np.ndarray, essential: Sequence[int] | None = None) -> np.ndarray:
+    return np.where(has_data(values, essential), 0, np.nan)

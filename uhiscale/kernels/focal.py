@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uhiscale.kernels.compile import inner_kernel
+from uhiscale.kernels.compile import inlined_kernel, inner_kernel
 from uhiscale.kernels.memory import aligned_empty
 
 MOMENTS = ("count", "sum", "mean", "std")
@@ -90,7 +90,9 @@ def _run(
     height, width = next(result.shape for result in results if result is not None)
     rows, columns = len(footprint.row_weights) - 1, len(footprint.reach) - 1
     planes = {_SUMS: 2, _SQUARES: 3}.get(mode, 1)
-    strip = min(max(_STRIP_VALUES // planes, 8 * columns), width)
+    # Strips are equal, because a narrow last one would cost as much as the others.
+    strips = max(round(width / max(_STRIP_VALUES // planes, 8 * columns)), 1)
+    strip = -(-width // strips)
     span = -(-(strip + 2 * columns) // 16) * 16
     dtype = np.float32 if planes == 1 else np.float64
     job = _Job(values, *placement, height, width, strip, span, mode, outputs)
@@ -185,7 +187,7 @@ def _profile(job: _Job, footprint: Footprint, recent: np.ndarray, work: np.ndarr
             _store(job, row, column, total)
 
 
-@inner_kernel
+@inlined_kernel
 def _combine(mode: int, first: np.ndarray, second: np.ndarray, out: np.ndarray) -> None:
     if mode <= _SQUARES:
         for index in range(len(second)):

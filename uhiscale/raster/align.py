@@ -140,6 +140,16 @@ class Fractions(_Warped):
             raise UhiscaleError(f"Fractions need one band of classes, which {band.name} is not.")
         self.codes = sorted(category.code for category in band.legend)
         super().__init__(source, grid, [Band(f"share {code}", "1") for code in self.codes])
+        self.shift = _whole_shift(source.grid, grid)
+
+    def _fill(self, window: Window, out: np.ndarray) -> None:
+        if self.shift is None:
+            super()._fill(window, out)
+            return
+        [classes] = self.source.read(window.moved(*self.shift))
+        gaps = classes - classes
+        for plane, code in zip(out, self.codes, strict=True):
+            np.add(gaps, classes == code, out=plane)
 
     def _resample(
         self, values: np.ndarray, read: Window, at: resample.Positions, out: np.ndarray

@@ -93,6 +93,10 @@ class Focal(Derived):
             neighbourhood(values, read, window, out[first : first + len(neighbourhood.bands)])
             first += len(neighbourhood.bands)
 
+    def _select(self, indices: Sequence[int]) -> Layer:
+        are_kept = max(indices) < self.kept
+        return self.source.select(indices) if are_kept else super()._select(indices)
+
 
 def _bands_for(statistic: str, band: Band, size: str) -> list[Band]:
     if statistic == "fraction":
