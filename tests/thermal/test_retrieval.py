@@ -372,6 +372,18 @@ def test_the_day_before_never_stands_in_for_the_local_day(tmp_path):
         open_temperature(tmp_path, weather=pd.DataFrame({"date": ["2016-01-20"], "temp": [20]}))
 
 
+def test_a_winter_day_in_fahrenheit_is_not_taken_for_a_heatwave(tmp_path):
+    product(tmp_path, "2016-01-20", 5, on=grid(1, 1, north=4_500_000), B6=150)
+
+    def air(heading):
+        weather = pd.DataFrame({"date": ["2016-01-20"], heading: [41]})
+        return open_temperature(tmp_path, weather=weather).air_temperature.item()
+
+    assert (air("temp (F)"), air("temp (C)")) == pytest.approx((5, 41))
+    with pytest.raises(ValueError, match="41 with no unit"):
+        air("temp")
+
+
 @pytest.mark.parametrize("fill", [-99, -999, 9999, 65535])
 def test_undeclared_fill_is_no_temperature_however_much_there_is(tmp_path, fill):
     path = tif(tmp_path / "a.tif", [[30.5, 75.5, fill, fill, fill, 31.5, fill]])

@@ -27,6 +27,7 @@ from uhiscale.raster.grid import Points, overlap_of
 from uhiscale.raster.layer import Layer
 from uhiscale.report.explorer.page import write_explorer
 from uhiscale.sources.headings import QUANTITIES, role_of
+from uhiscale.sources.inputs import is_vector_file
 from uhiscale.sources.paths import PathLike, expand, one_path
 from uhiscale.sources.rasters import open_source
 from uhiscale.sources.vectors import VectorFile
@@ -36,7 +37,6 @@ from uhiscale.transect.cover import (
     Cover,
     PolygonCover,
     RasterCover,
-    holds_polygons,
     route_grid,
     some_of,
     with_lcz_names,
@@ -208,7 +208,7 @@ def _cover(
 ) -> Cover:
     if isinstance(cover, xr.DataArray):
         classes: Layer = ArrayLayer(cover)
-    elif holds_polygons(path := one_path(cover)):
+    elif is_vector_file(path := one_path(cover)):
         return PolygonCover(VectorFile(path, layer, crs, "`cover_layer`"), field)
     else:
         classes = open_source(path, crs=crs).layer(route_grid(some_of(places)))

@@ -39,8 +39,7 @@ def change_table(change: Layer, zones: Zones | None) -> Table:
     found, names = [zonal_statistics(planes, label="sum up")], [WHOLE_MAP]
     order = np.zeros(1, int)
     if zones:
-        codes = None if zones.names is None else np.arange(len(zones.names))
-        found.append(zonal_statistics(planes, zones.layers, codes, "sum up by district"))
+        found.append(zonal_statistics(planes, zones.layers, zones.codes, "sum up by district"))
         names += map(str, zones.name(found[1].codes))
         order = np.append(0, 1 + np.argsort(found[1].mean[0], kind="stable"))
     valid, means, lows, highs = (

@@ -275,7 +275,11 @@ def _best_cut(
             for place in range(outputs):
                 scratch.left_totals[place] += sums[first + place]
                 sums[first + place] = 0
-            left_weight, sums[first + outputs], before = left_weight + sums[first + outputs], 0, last
+            left_weight, sums[first + outputs], before = (
+                left_weight + sums[first + outputs],
+                0,
+                last,
+            )
     return best, best_cut
 
 

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from uhiscale.kernels.compile import inner_kernel, kernel
+from uhiscale.kernels.codes import number_codes
+from uhiscale.kernels.compile import inlined_kernel, inner_kernel, kernel
 
 LATTICE_STEP = 16
 # Overlaps and distances below this many cells are rounding.
@@ -41,7 +42,7 @@ def locate(lattice: np.ndarray, top: int, left: int, height: int, width: int) ->
     return Positions(centres[0], centres[1], halves[0], halves[1])
 
 
-@inner_kernel
+@inlined_kernel
 def _box(at: Positions, cell: Any, top: int, left: int) -> tuple[float, float, float, float]:
     return at.x[cell] - left, at.y[cell] - top, at.half_width[cell], at.half_height[cell]
 
@@ -53,17 +54,20 @@ def _value_at(source: np.ndarray, x: float, y: float) -> float:
     return source[int(y), int(x)] if inside else np.nan
 
 
-@inner_kernel
+@inlined_kernel
 def _cells_under(centre: float, half: float, size: int) -> tuple[int, int]:
-    if not np.isfinite(centre + half):
+    """Each is overlapped by more than a sliver."""
+    if not abs(centre) + half < 1e15:
         return 0, 0
-    first, end = np.floor(centre - half + _SLIVER), np.ceil(centre + half - _SLIVER)
-    return int(min(max(first, 0), size)), int(min(max(end, 0), size))
+    first, end = int(np.floor(centre - half + _SLIVER)), int(np.ceil(centre + half - _SLIVER))
+    return max(first, 0), min(end, size)
 
 
-@inner_kernel
+@inlined_kernel
 def _overlap(cell: int, centre: float, half: float) -> float:
-    return min(cell + 1 - centre, half) - max(cell - centre, -half)
+    # Python's `min` and `max` would spend time on NaN.
+    high, low = cell + 1 - centre, cell - centre
+    return (high if high < half else half) - (low if low > -half else -half)
 
 
 @kernel
@@ -96,74 +100,94 @@ def average(source: np.ndarray, top: int, left: int, at: Positions) -> np.ndarra
     return result
 
 
-@inner_kernel
+@inlined_kernel
 def _mean_under(source: np.ndarray, x: float, y: float, half_x: float, half_y: float) -> float:
     total = area = 0.0
-    first, end = _cells_under(x, half_x, source.shape[1])
-    for row in range(*_cells_under(y, half_y, source.shape[0])):
-        height = _overlap(row, y, half_y)
-        for column in range(first, end):
-            if not np.isnan(source[row, column]):
-                weight = height * _overlap(column, x, half_x)
-                total += weight * source[row, column]
-                area += weight
+    top, bottom = _cells_under(y, half_y, source.shape[0])
+    for column in range(*_cells_under(x, half_x, source.shape[1])):
+        width, down, known = _overlap(column, x, half_x), 0.0, 0.0
+        for row in range(top, bottom):
+            value = source[np.uintp(row), np.uintp(column)]
+            if not np.isnan(value):
+                height = _overlap(row, y, half_y) if row == top or row == bottom - 1 else 1.0
+                down += height * value
+                known += height
+        total, area = total + width * down, area + width * known
     return total / area
 
 
-@inner_kernel
+@inlined_kernel
 def _areas_under(
-    source: np.ndarray,
+    places: np.ndarray,
     box: tuple[float, float, float, float],
-    codes: np.ndarray,
+    listed: np.ndarray,
     areas: np.ndarray,
 ) -> int:
-    """List the classes under a box with their areas, and return how many there are."""
+    """Add up `areas` by class, list the classes under a box, and return how many there are.
+
+    Classes are counted from 1, and 0 is missing. The caller clears the areas of those listed.
+    """
     x, y, half_x, half_y = box
-    found = 0
-    first, end = _cells_under(x, half_x, source.shape[1])
-    for row in range(*_cells_under(y, half_y, source.shape[0])):
+    found, areas[0] = 0, 1
+    first, end = _cells_under(x, half_x, places.shape[1])
+    for row in range(*_cells_under(y, half_y, places.shape[0])):
         height = _overlap(row, y, half_y)
         for column in range(first, end):
-            if np.isnan(source[row, column]):
-                continue
-            place, codes[found], areas[found] = 0, source[row, column], 0
-            while codes[place] != source[row, column]:
-                place += 1
-            found += place == found
-            areas[place] += height * _overlap(column, x, half_x)
+            own = np.uint32(places[np.uintp(row), np.uintp(column)] + 1)
+            # A candidate is always written, and kept by counting it.
+            listed[np.uintp(found)] = own
+            found += areas[own] == 0
+            areas[own] += height * _overlap(column, x, half_x)
     return found
 
 
-@kernel
 def majority(source: np.ndarray, top: int, left: int, at: Positions) -> np.ndarray:
     """The class with most area under each box, the lowest on a tie."""
-    result = np.full(at.x.shape, np.nan, np.float32)
-    codes, areas = np.empty(source.size + 1, np.float32), np.empty(source.size + 1)
+    codes, places = number_codes(source)
+    return _majority(places, top, left, at, np.append(np.nan, codes))
+
+
+@kernel
+def _majority(
+    places: np.ndarray, top: int, left: int, at: Positions, codes: np.ndarray
+) -> np.ndarray:
+    result = np.empty(at.x.shape, np.float32)
+    listed, areas = np.empty(len(codes), np.uint32), np.zeros(len(codes))
     for cell in np.ndindex(result.shape):
-        box = _box(at, cell, top, left)
-        most = -1.0
-        for place in range(_areas_under(source, box, codes, areas)):
-            tied = abs(areas[place] - most) <= _SLIVER
-            if codes[place] < result[cell] if tied else areas[place] > most:
-                result[cell], most = codes[place], areas[place]
+        most, winner = -1.0, np.uint32(0)
+        for index in range(_areas_under(places, _box(at, cell, top, left), listed, areas)):
+            own = listed[index]
+            area, areas[own] = areas[own], 0
+            wins = (area - most > _SLIVER) | ((area - most >= -_SLIVER) & (own < winner))
+            most, winner = area if wins else most, own if wins else winner
+        result[cell] = codes[winner]
     return result
 
 
-@kernel
 def fractions(
     source: np.ndarray, top: int, left: int, at: Positions, classes: np.ndarray
 ) -> np.ndarray:
     """Each sorted class's share of the valid area under each box, as (class, row, column)."""
-    result = np.zeros((len(classes), *at.x.shape), np.float32)
-    codes, areas = np.empty(source.size + 1, np.float32), np.empty(source.size + 1)
+    codes, places = number_codes(source)
+    bands = np.where(np.isin(codes, classes), np.searchsorted(classes, codes), -1)
+    return _fractions(places, top, left, at, np.append(-1, bands), len(classes))
+
+
+@kernel
+def _fractions(
+    places: np.ndarray, top: int, left: int, at: Positions, bands: np.ndarray, count: int
+) -> np.ndarray:
+    result = np.zeros((count, *at.x.shape), np.float32)
+    listed, areas = np.empty(len(bands), np.uint32), np.zeros(len(bands))
     for cell in np.ndindex(at.x.shape):
-        box = _box(at, cell, top, left)
-        found = _areas_under(source, box, codes, areas)
+        found, total = _areas_under(places, _box(at, cell, top, left), listed, areas), 0.0
         if not found:
             result[:, cell[0], cell[1]] = np.nan
-        total = areas[:found].sum()
-        for place in range(found):
-            band = np.searchsorted(classes, codes[place])
-            if band < len(classes) and classes[band] == codes[place]:
-                result[band, cell[0], cell[1]] = areas[place] / total
+        for index in range(found):
+            total += areas[listed[index]]
+        for index in range(found):
+            own = listed[index]
+            if bands[own] >= 0:
+                result[bands[own], cell[0], cell[1]] = areas[own] / total
+            areas[own] = 0
     return result

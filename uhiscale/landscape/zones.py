@@ -63,7 +63,7 @@ def measure_zones(
         np.concatenate([own.sides for own in tallies]),
         [sums for own in tallies for sums in own.last_sums],
     )
-    codes = tally.zones if not zones or zones.names is None else np.arange(len(zones.names))
+    codes = tally.zones if not zones or zones.codes is None else zones.codes
     names = zones.name(codes) if zones else None
     return Measured(tally.counts(codes, tally.classes), tally.classes, codes, names)
 

@@ -1,10 +1,12 @@
 """Vector features as layers: what every kind shares."""
 
+import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import rasterio.features
 import shapely
 from affine import Affine
@@ -15,8 +17,15 @@ from uhiscale.kernels.coverage import polygon_totals
 from uhiscale.raster.blockwise import Blockwise
 from uhiscale.raster.grid import describe
 from uhiscale.raster.layer import Band, Layer
+from uhiscale.raster.tasks import map_tasks
 from uhiscale.raster.windows import CHUNK, Window
-from uhiscale.sources.feature_index import Batch, FeatureIndex, index_features
+from uhiscale.sources.feature_index import (
+    FeatureIndex,
+    Sorted,
+    opened,
+    sort_features,
+    stored,
+)
 from uhiscale.sources.vectors import POLYGONS, Features, VectorFile, in_cells, simple_parts
 
 
@@ -32,11 +41,15 @@ class Burner(ABC):
     ) -> None:
         self.file, self.grid, self.bands, self.fields = file, grid, tuple(bands), fields
 
-    def layer(self, path: Path | None = None) -> Layer:
-        """Read the file once, into `path` or into memory, and return the layer over it."""
-        extent = Window(0, 0, *self.grid.shape)
-        index = index_features(self._batches(), self.width, extent, path)
-        if not index.count:
+    def layer(self, folder: Path | None = None) -> Layer:
+        """Read the file once, into `folder` or into memory, and return the layer over it."""
+        if folder:
+            [copies] = map_tasks("read", _copy_batches, self, [folder / "unsorted"])
+            index = FeatureIndex(map_tasks("sort", _sort_copy, (self, folder), copies))
+            shutil.rmtree(folder / "unsorted", ignore_errors=True)
+        else:
+            index = FeatureIndex([self.sort(own) for own in self.file.records(self.fields)])
+        if index.is_empty:
             kind = "polygons" if self.dimension == POLYGONS else "lines"
             raise UhiscaleError(
                 f"{self.file.path} has no {kind} on the grid ({describe(self.grid)}). "
@@ -44,12 +57,13 @@ class Burner(ABC):
             )
         return _Burned(self, index)
 
-    def _batches(self) -> Iterator[Batch]:
-        for features in self.file.batches(self.fields):
-            placed = in_cells(features.geometries, self.file.crs, self.grid)
-            parts, owners = simple_parts(placed, self.dimension)
-            values = self.values(Features(placed, features.columns), owners)
-            yield parts, values.reshape(len(parts), self.width)
+    def sort(self, records: pa.RecordBatch, path: Path | None = None) -> Sorted:
+        features = self.file.decoded(records)
+        placed = in_cells(features.geometries, self.file.crs, self.grid)
+        parts, owners = simple_parts(placed, self.dimension)
+        values = self.values(Features(placed, features.columns), owners)
+        extent = Window(0, 0, *self.grid.shape)
+        return sort_features(parts, values.reshape(len(parts), self.width), extent, path)
 
     @abstractmethod
     def values(self, features: Features, owners: np.ndarray) -> np.ndarray:
@@ -58,6 +72,20 @@ class Burner(ABC):
     @abstractmethod
     def burn(self, index: FeatureIndex, chunk: Window) -> np.ndarray:
         """The bands in one chunk."""
+
+
+def _copy_batches(burner: Burner, folder: Path) -> list[Path]:
+    """Most formats can only be read in order. All that is dear is left to other tasks."""
+    paths: list[Path] = []
+    for records in burner.file.records(burner.fields):
+        paths.append(folder / f"{len(paths)}.arrow")
+        stored(records.schema, [records], paths[-1])
+    return paths
+
+
+def _sort_copy(job: tuple[Burner, Path], copy: Path) -> Sorted:
+    burner, folder = job
+    return burner.sort(opened(copy).get_batch(0), folder / copy.name)
 
 
 class _Burned(Blockwise):

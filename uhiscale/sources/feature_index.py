@@ -1,9 +1,10 @@
 """Features sorted by place, so that a window reads only its own."""
 
-import io
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from itertools import groupby, pairwise
+from operator import itemgetter
 from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -12,84 +13,96 @@ import shapely
 from uhiscale.atomic import replacing
 from uhiscale.raster.windows import CHUNK, Window
 
-# Geometries in cell coordinates, and their values as (feature, value).
-Batch = tuple[np.ndarray, np.ndarray]
+# An Arrow file, on disk or in memory.
+Stored: TypeAlias = Path | pa.Buffer
 
 
-@dataclass(frozen=True, eq=False)
-class FeatureIndex:
-    """An Arrow file, on disk or in memory, and the bounds of each of its batches."""
+class Sorted(NamedTuple):
+    """Some features in an Arrow file with a batch for each chunk, and the bounds of each batch."""
 
-    source: Path | bytes
+    source: Stored
     bounds: np.ndarray
-    # Of all the features read, those beyond the grid included.
+    # Of all the features, those beyond the grid included.
     total_bounds: np.ndarray
-    count: int
 
-    def near(self, window: Window) -> Batch:
+
+class FeatureIndex:
+    """Geometries in cell coordinates, each with a row of values."""
+
+    def __init__(self, parts: Sequence[Sorted]) -> None:
+        self.sources = [part.source for part in parts]
+        self.places = [(n, own) for n, part in enumerate(parts) for own in range(len(part.bounds))]
+        self.bounds = np.vstack([np.empty((0, 4)), *(part.bounds for part in parts)])
+        self.total_bounds = _enclosing(np.reshape([part.total_bounds for part in parts], (-1, 4)))
+        self.is_empty = not self.places
+
+    def near(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
         """The features whose bounds meet a window, in the order in which they were read."""
-        stream = pa.memory_map(str(self.source)) if isinstance(self.source, Path) else self.source
-        reader = pa.ipc.open_file(stream)
-        batches = [reader.get_batch(i) for i in np.flatnonzero(meets(self.bounds, window))]
-        table = pa.Table.from_batches(batches, reader.schema)
-        table = table.filter(meets(_matrix(table["bounds"]), window)).sort_by("order")
+        tables = [pa.Table.from_batches([], opened(self.sources[0]).schema)]
+        places = (self.places[n] for n in np.flatnonzero(meets(self.bounds, window)))
+        for source, batches in groupby(places, itemgetter(0)):
+            reader = opened(self.sources[source])
+            table = pa.Table.from_batches(reader.get_batch(own) for _, own in batches)
+            tables.append(table.filter(meets(_matrix(table["bounds"]), window)).sort_by("order"))
+        table = pa.concat_tables(tables)
         return shapely.from_wkb(table["geometry"].to_numpy()), _matrix(table["values"])
 
 
-def index_features(
-    batches: Iterable[Batch], values: int, extent: Window, path: Path | None = None
-) -> FeatureIndex:
-    """Sort the features that meet `extent`, holding one batch at a time if there is a `path`."""
-    if path is None:
-        sink = io.BytesIO()
-        summary = _write(batches, values, extent, sink)
-        return FeatureIndex(sink.getvalue(), *summary)
-    with replacing(path) as draft, draft.open("wb") as file:
-        return FeatureIndex(path, *_write(batches, values, extent, file))
-
-
-def _write(
-    batches: Iterable[Batch], width: int, extent: Window, sink: object
-) -> tuple[np.ndarray, np.ndarray, int]:
-    schema = pa.schema(
+def sort_features(
+    geometries: np.ndarray, values: np.ndarray, extent: Window, path: Path | None
+) -> Sorted:
+    """Keep those that meet `extent`, with their `values` (feature, value)."""
+    bounds = shapely.bounds(geometries)
+    kept = np.flatnonzero(meets(bounds, extent))
+    chunks = bounds[kept, 1] // CHUNK * (1 << 24) + bounds[kept, 0] // CHUNK
+    by_chunk = np.argsort(chunks, kind="stable")
+    order, bounds_kept = kept[by_chunk], bounds[kept[by_chunk]]
+    records = pa.record_batch(
         {
-            "order": pa.int64(),
-            "geometry": pa.large_binary(),
-            "bounds": pa.list_(pa.float64(), 4),
-            "values": pa.list_(pa.float64(), width),
+            "order": order,
+            "geometry": pa.array(shapely.to_wkb(geometries[order]), pa.large_binary()),
+            "bounds": _rows(bounds_kept),
+            "values": _rows(values[order]),
         }
     )
-    written, seen, count = [], [], 0
+    starts = np.flatnonzero(np.diff(chunks[by_chunk], prepend=-np.inf))
+    groups = [slice(*ends) for ends in pairwise([*starts, len(order)])]
+    return Sorted(
+        stored(records.schema, (records[group] for group in groups), path),
+        np.reshape([_enclosing(bounds_kept[group]) for group in groups], (-1, 4)),
+        _enclosing(bounds),
+    )
+
+
+def stored(schema: pa.Schema, batches: Iterable[pa.RecordBatch], path: Path | None) -> Stored:
+    sink = pa.BufferOutputStream()
     with pa.ipc.new_file(sink, schema) as writer:
-        for geometries, values in batches:
-            bounds = shapely.bounds(geometries)
-            seen += [_enclosing(bounds)] if len(bounds) else []
-            kept = np.flatnonzero(meets(bounds, extent))
-            chunks = bounds[kept, 1] // CHUNK * (1 << 24) + bounds[kept, 0] // CHUNK
-            by_chunk = np.argsort(chunks, kind="stable")
-            for group in np.split(by_chunk, np.flatnonzero(np.diff(chunks[by_chunk])) + 1):
-                if (rows := kept[group]).size:
-                    columns = [
-                        count + group,
-                        shapely.to_wkb(geometries[rows]),
-                        pa.FixedSizeListArray.from_arrays(bounds[rows].ravel(), 4),
-                        pa.FixedSizeListArray.from_arrays(values[rows].ravel(), width),
-                    ]
-                    writer.write_batch(pa.record_batch(columns, schema))
-                    written.append(_enclosing(bounds[rows]))
-            count += len(kept)
-    total = _enclosing(np.array(seen)) if seen else np.full(4, np.nan)
-    return np.reshape(written, (-1, 4)), total, count
+        for batch in batches:
+            writer.write_batch(batch)
+    if path is None:
+        return sink.getvalue()
+    with replacing(path) as draft:
+        draft.write_bytes(sink.getvalue())
+    return path
+
+
+def opened(source: Stored) -> pa.ipc.RecordBatchFileReader:
+    return pa.ipc.open_file(pa.memory_map(str(source)) if isinstance(source, Path) else source)
 
 
 def _enclosing(bounds: np.ndarray) -> np.ndarray:
-    return np.concatenate([bounds[:, :2].min(axis=0), bounds[:, 2:].max(axis=0)])
+    lows, highs = bounds[:, :2], bounds[:, 2:]
+    return np.append(lows.min(axis=0, initial=np.inf), highs.max(axis=0, initial=-np.inf))
 
 
 def meets(bounds: np.ndarray, window: Window) -> np.ndarray:
     left, top, right, bottom = bounds.T
     across = (left <= window.right) & (right >= window.left)
     return np.asarray(across & (top <= window.bottom) & (bottom >= window.top))
+
+
+def _rows(matrix: np.ndarray) -> pa.Array:
+    return pa.FixedSizeListArray.from_arrays(matrix.astype(float).ravel(), matrix.shape[1])
 
 
 def _matrix(column: pa.ChunkedArray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Telling Landsat products from other rasters among the paths that a user gives."""
+"""Telling products, other rasters and vector files apart among the paths that a user gives."""
 
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -16,7 +16,7 @@ def scenes_and_rasters(
     """Rasters that merely share a folder with scenes are neither."""
     scenes, rasters = list[Path](), list[Path]()
     for path in paths:
-        found = dict(classified(path, ignored))
+        found = dict(sorted_inputs(path, ignored))
         if found.get(path):
             scenes.append(path)
         else:
@@ -24,7 +24,7 @@ def scenes_and_rasters(
     return scenes, list(dict.fromkeys(rasters))
 
 
-def classified(path: Path, ignored: Collection[Path]) -> Iterator[tuple[Path, bool]]:
+def sorted_inputs(path: Path, ignored: Collection[Path]) -> Iterator[tuple[Path, bool]]:
     """The path itself if it holds scenes, with True, and each other raster, with False."""
     if path.name.lower().endswith(ARCHIVE_SUFFIXES):
         yield path, True
@@ -57,3 +57,16 @@ def classified(path: Path, ignored: Collection[Path]) -> Iterator[tuple[Path, bo
     if not has_scenes and not loose:
         raise UhiscaleError(f"{path} holds no Landsat product and no raster.")
     yield from ((file, False) for file in loose)
+
+
+def is_vector_file(path: Path) -> bool:
+    """A GeoPackage may hold either features or a raster."""
+    import pyogrio
+    from pyogrio.errors import DataSourceError
+
+    if path.suffix.lower() in (*RASTER_SUFFIXES, ".zarr"):
+        return False
+    try:
+        return "parquet" in path.suffix.lower() or len(pyogrio.list_layers(path)) > 0
+    except DataSourceError:
+        return False

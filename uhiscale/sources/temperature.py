@@ -11,6 +11,7 @@ from uhiscale.raster.layer import Derived, Layer
 from uhiscale.raster.windows import Window
 from uhiscale.sources.landsat.calibration import KELVIN, Calibration
 from uhiscale.sources.tables import plain
+from uhiscale.sources.times import DAY_S
 
 Units = Literal["celsius", "kelvin", "fahrenheit", "usgs-counts"]
 CELSIUS, FAHRENHEIT = "°C", "°F"
@@ -136,3 +137,10 @@ def _some_values(layer: Layer) -> np.ndarray:
             break
         values = tile
     return values
+
+
+def warmest_air(latitude: float, seconds: float) -> float:
+    """A rough bound in °C on the air at a Unix time: 50 in the tropics, 33 at 40° in midwinter."""
+    years = (seconds / DAY_S - 15) / 365.2425
+    winter = (1 + np.sign(latitude) * np.cos(2 * np.pi * years)) / 2
+    return float(max(50 - max(abs(latitude) - 20, 0) * (0.1 + 0.75 * winter), 30))

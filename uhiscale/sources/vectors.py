@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -15,6 +15,9 @@ from odc.geo.geobox import GeoBox
 from uhiscale.errors import UhiscaleError, choose
 from uhiscale.raster.grid import WGS84, crs_name, parse_crs, to_cells
 from uhiscale.sources.paths import with_sidecars
+
+if TYPE_CHECKING:
+    from pyarrow import RecordBatch
 
 LINES, POLYGONS = 1, 2
 _BATCH = 65_536
@@ -60,21 +63,25 @@ class VectorFile:
         return next((by_name[name] for name in names if name in by_name), None)
 
     def batches(self, fields: Sequence[str] = ()) -> Iterator[Features]:
+        return map(self.decoded, self.records(fields))
+
+    def records(self, fields: Sequence[str] = ()) -> Iterator["RecordBatch"]:
+        """Batches of the attributes and then WKB. They cost far less to read than to decode."""
         fields = list(dict.fromkeys(fields))
         with self._reading():
-            for batch, geometry in self._arrow(fields):
-                binary = batch[geometry].to_numpy(zero_copy_only=False)
-                geometries = shapely.from_wkb(binary, on_invalid="fix")
-                _check_range(geometries, self.crs, self.path)
-                check_vertices(shapely.get_num_coordinates(geometries).sum(), self.path)
-                columns = {name: batch[name].to_numpy(zero_copy_only=False) for name in fields}
-                yield Features(geometries, columns)
+            yield from self._parquet(fields) if self.is_parquet else self._gdal(fields)
+
+    def decoded(self, records: "RecordBatch") -> Features:
+        *columns, binary = (own.to_numpy(zero_copy_only=False) for own in records.columns)
+        with self._reading():
+            geometries = shapely.from_wkb(binary, on_invalid="fix")
+        _check_range(geometries, self.crs, self.path)
+        check_vertices(shapely.get_num_coordinates(geometries).sum(), self.path)
+        return Features(geometries, dict(zip(records.column_names[:-1], columns, strict=True)))
 
     def column(self, field: str) -> Iterator[np.ndarray]:
         """One attribute in batches, without the cost of building geometries."""
-        with self._reading():
-            for batch, _ in self._arrow([field]):
-                yield batch[field].to_numpy(zero_copy_only=False)
+        return (own[field].to_numpy(zero_copy_only=False) for own in self.records([field]))
 
     def read(self, fields: Sequence[str] = ()) -> Features:
         batches, vertices = [], 0
@@ -136,11 +143,7 @@ class VectorFile:
         crs = column.get("crs", WGS84)
         return json.dumps(crs) if isinstance(crs, dict) else crs
 
-    def _arrow(self, fields: list[str]) -> Iterator[tuple[Any, str]]:
-        """Record batches, each with the name of its geometry column."""
-        return self._parquet(fields) if self.is_parquet else self._gdal(fields)
-
-    def _gdal(self, fields: list[str]) -> Iterator[tuple[Any, str]]:
+    def _gdal(self, fields: list[str]) -> Iterator["RecordBatch"]:
         import pyogrio
 
         for layer in self.layers:
@@ -148,14 +151,13 @@ class VectorFile:
                 self.path, layer=layer, columns=fields, batch_size=_BATCH, use_pyarrow=True
             ) as (description, reader):
                 for batch in reader:
-                    yield batch, description["geometry_name"] or "wkb_geometry"
+                    yield batch.select([*fields, description["geometry_name"] or "wkb_geometry"])
 
-    def _parquet(self, fields: list[str]) -> Iterator[tuple[Any, str]]:
+    def _parquet(self, fields: list[str]) -> Iterator["RecordBatch"]:
         import pyarrow.parquet
 
         with pyarrow.parquet.ParquetFile(self.path) as file:
-            for batch in file.iter_batches(_BATCH, columns=[*fields, self.layers[0]]):
-                yield batch, self.layers[0]
+            yield from file.iter_batches(_BATCH, columns=[*fields, self.layers[0]])
 
 
 def check_vertices(count: int, what: object, most: int | None = None) -> None:

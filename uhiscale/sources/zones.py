@@ -34,6 +34,11 @@ class Zones:
     shapes: np.ndarray | None = None
     crs: CRS | None = None
 
+    @property
+    def codes(self) -> np.ndarray | None:
+        """A raster's are not known until it is read."""
+        return None if self.names is None else np.arange(len(self.names))
+
     def name(self, codes: np.ndarray) -> np.ndarray:
         return codes if self.names is None else self.names[codes]
 

@@ -1,5 +1,6 @@
 """Choosing the best retrieval that a scene's product and the user's inputs allow."""
 
+from calendar import timegm
 from collections.abc import Callable, Collection
 from datetime import date
 from typing import Literal, NamedTuple
@@ -7,6 +8,7 @@ from typing import Literal, NamedTuple
 from uhiscale.errors import UhiscaleError
 from uhiscale.sources.landsat.calibration import KELVIN, Planck
 from uhiscale.sources.landsat.sensors import TEMPERATURE_LAYERS, THERMAL_CONSTANTS
+from uhiscale.sources.temperature import warmest_air
 from uhiscale.thermal import vapour as two_bands
 from uhiscale.thermal.atmosphere import PROFILES, Profile, standard_profile, vapour_from_air
 from uhiscale.thermal.emissivity import CHANNELS
@@ -21,6 +23,7 @@ from uhiscale.thermal.methods import (
 )
 from uhiscale.thermal.options import Options
 from uhiscale.thermal.retrieval import Record, Retrieval
+from uhiscale.thermal.weather import Weather
 
 # For a scene with no daylight bands: between sealed ground and plants.
 _PLAIN_EMISSIVITY = 0.98
@@ -74,6 +77,7 @@ class _Choice:
         name = self._best() if options.method == "auto" else options.method
         if scene.holds == "brightness":
             self._check_weather()
+            self._check_air_unit()
             method = self._from_brightness(name)
         else:
             method = self._from_surface(name)
@@ -244,6 +248,16 @@ class _Choice:
             "bands. Give `emissivity` from land cover"
         )
         return _PLAIN_EMISSIVITY
+
+    def _check_air_unit(self) -> None:
+        day, options = self.row_day, self.options
+        if day and options.air_lacks_unit:
+            air = options.by_day.get(day, Weather()).air_temperature or 0
+            if air > warmest_air(self.scene.latitude or 0, timegm(day.timetuple())):
+                raise UhiscaleError(
+                    f"The weather of {day} has an air temperature of {air:g} with no unit, which "
+                    "as °C is too warm for the place and the season. Head it `temp (F)`, or `(C)`."
+                )
 
     def _check_weather(self) -> None:
         known = self.weather.known

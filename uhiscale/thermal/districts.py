@@ -58,8 +58,7 @@ def district_table(
     planes = Stack(
         [_Exposure(Stack([temperature.select([n]), *others]), hot_from[n]) for n in dates]
     )
-    codes = None if zones.names is None else np.arange(len(zones.names))
-    found = zonal_statistics(planes, zones.layers, codes, "rank districts")
+    found = zonal_statistics(planes, zones.layers, zones.codes, "rank districts")
     cells, parts = found.cells + _cells_beyond(zones, temperature.grid), []
     for index, band in enumerate(temperature.bands):
         first = index * _PLANES

@@ -10,7 +10,13 @@ from uhiscale.sources.tables import Table, plain
 from uhiscale.thermal.atmosphere import PROFILES
 from uhiscale.thermal.emissivity import as_number
 from uhiscale.thermal.methods import MethodName
-from uhiscale.thermal.weather import Weather, given_weather, is_dated_in_utc, weather_by_day
+from uhiscale.thermal.weather import (
+    Weather,
+    given_weather,
+    is_dated_in_utc,
+    lacks_air_unit,
+    weather_by_day,
+)
 
 EMISSIVITY_SOURCES = ("ndvi", "usgs")
 
@@ -26,6 +32,7 @@ class Options:
     profile: str | None = None
     max_uncertainty: float | None = None
     days_are_utc: bool = False
+    air_lacks_unit: bool = False
 
     @classmethod
     def of(
@@ -56,6 +63,7 @@ class Options:
             atmosphere and choose(atmosphere, PROFILES, "standard atmosphere"),
             max_uncertainty,
             is_dated_in_utc(table) if table else False,
+            lacks_air_unit(table) if table else False,
         )
 
     def row_day(self, utc: date | None, local: date | None) -> date | None:

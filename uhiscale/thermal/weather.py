@@ -107,11 +107,7 @@ def given_weather(values: Mapping[str, float | str | None]) -> Weather:
 
 def weather_by_day(table: Table) -> dict[date, Weather]:
     dates = table.require(*DATE_COLUMNS)
-    columns = {
-        name: column
-        for name, quantity in _QUANTITIES.items()
-        if (column := table.measured([name, *quantity.columns], quantity.factors or _DEGREES))
-    }
+    columns = {name: column for name in _QUANTITIES if (column := _column(table, name))}
     if not columns:
         raise UhiscaleError(
             f"{table.source} has none of the columns {', '.join(_QUANTITIES)}. "
@@ -134,6 +130,11 @@ def weather_by_day(table: Table) -> dict[date, Weather]:
     return found
 
 
+def lacks_air_unit(table: Table) -> bool:
+    column = _column(table, "air_temperature")
+    return bool(column and not column.unit)
+
+
 def is_dated_in_utc(table: Table) -> bool:
     """Whether its dates, or the times of day beside them, say so. Otherwise its days are local."""
     dates = table.require(*DATE_COLUMNS)
@@ -151,6 +152,11 @@ def local_day(acquired: datetime, grid: GeoBox) -> date:
     # Tonga, Samoa and the Chatham Islands keep the calendar of New Zealand.
     longitude += 360 * (longitude < -171 and latitude < 0)
     return (acquired + timedelta(hours=longitude / 15 * (acquired.time() != time()))).date()
+
+
+def _column(table: Table, name: str) -> Column | None:
+    quantity = _QUANTITIES[name]
+    return table.measured([name, *quantity.columns], quantity.factors or _DEGREES)
 
 
 def _refuse_misspelt(table: Table, found: Mapping[str, Column]) -> None:

@@ -3,7 +3,6 @@
 import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from affine import Affine
@@ -19,7 +18,6 @@ from uhiscale.raster.reclassify import Reclassified, Rules
 from uhiscale.raster.tasks import map_tasks
 from uhiscale.raster.windows import Window
 from uhiscale.sources.polygons import PolygonValues
-from uhiscale.sources.rasters import RASTER_SUFFIXES
 from uhiscale.sources.vectors import VectorFile
 from uhiscale.transect.source_areas import SourceArea
 
@@ -48,19 +46,6 @@ def some_of(places: Points) -> Points:
     """Enough to show where a route lies."""
     step = len(places[0]) // 1000 + 1
     return places[0][::step], places[1][::step]
-
-
-def holds_polygons(path: Path) -> bool:
-    """Whether a file of cover is a vector file. A GeoPackage may be either."""
-    import pyogrio
-    from pyogrio.errors import DataSourceError
-
-    if path.suffix.lower() in (*RASTER_SUFFIXES, ".zarr"):
-        return False
-    try:
-        return "parquet" in path.suffix.lower() or len(pyogrio.list_layers(path)) > 0
-    except DataSourceError:
-        return False
 
 
 def with_lcz_names(layer: Layer) -> Layer:

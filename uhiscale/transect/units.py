@@ -8,12 +8,11 @@ import numpy as np
 from uhiscale.errors import UhiscaleError
 from uhiscale.sources.headings import AIR
 from uhiscale.sources.logs import Dialect, Log, read_log
-from uhiscale.sources.temperature import CELSIUS, FAHRENHEIT
+from uhiscale.sources.temperature import CELSIUS, FAHRENHEIT, warmest_air
 from uhiscale.sources.times import DAY_S
 
 # Two thermometers in one city, within half a day of each other, differ by less.
 _ALIKE_K = 12
-_YEAR_S = 365.2425 * DAY_S
 
 
 def settle_units(logs: Sequence[Log], dialect: Dialect) -> list[Log]:
@@ -46,7 +45,9 @@ def _settled(log: Log, others: Sequence[Log], latitude: float, dialect: Dialect)
             )
             again = read_log(log.path, replace(dialect, temperature_unit=FAHRENHEIT))
             return replace(again, times=log.times, places=log.places, notes=[*again.notes, note])
-    if usual > max((_warmest(latitude, own) for own in _middles(log)), default=_warmest(0, 0)):
+    if usual > max(
+        (warmest_air(latitude, own) for own in _middles(log)), default=warmest_air(0, 0)
+    ):
         raise UhiscaleError(
             f"{log.path} has air temperatures near {usual:.0f} with no unit, which as °C is too "
             "warm for the place and the season. Give the unit in the heading, or with "
@@ -94,9 +95,3 @@ def _around(values: np.ndarray, log: Log, middles: Sequence[float]) -> np.ndarra
 
 def _median(values: np.ndarray) -> float:
     return np.nan if np.isnan(values).all() else float(np.nanmedian(values))
-
-
-def _warmest(latitude: float, seconds: float) -> float:
-    """A rough bound in °C above the records of heat: 50 in the tropics, 33 at 40° in midwinter."""
-    winter = (1 + np.sign(latitude) * np.cos(2 * np.pi * (seconds - 15 * DAY_S) / _YEAR_S)) / 2
-    return float(max(50 - max(abs(latitude) - 20, 0) * (0.1 + 0.75 * winter), 30))

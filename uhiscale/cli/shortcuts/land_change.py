@@ -50,9 +50,9 @@ def land_change(
 ) -> None:
     """Forecast land cover from maps of two years."""
     warm_up(fits_ensembles=True)
+    from uhiscale.sources.inputs import is_vector_file
     from uhiscale.sources.paths import expand, one_path
     from uhiscale.study.shortcuts.building import Steps, raster_step
-    from uhiscale.transect.cover import holds_polygons
 
     paths = _by_number(covers, "year", "2010=cover.tif")
     paths = {year: str(one_path(path)) for year, path in paths.items()}
@@ -65,7 +65,7 @@ def land_change(
     for path in expand(driver) if driver else ():
         if any(path.samefile(own) for own in paths.values()):
             raise UhiscaleError(f"{path} is one of the maps of cover, so it is no --driver.")
-        raster_step(steps, path, do="distance" if holds_polygons(path) else "raster")
+        raster_step(steps, path, do="distance" if is_vector_file(path) else "raster")
     steps["land-change"] = {
         "do": "land-change",
         "covers": {year: f"cover_{year}" for year in sorted(years)},

@@ -72,9 +72,9 @@ def transect(
     """Relate mobile measurements to the cover around them, and write an explorer."""
     settings = {name: value for name, value in locals().items() if name not in _NOT_SETTINGS}
     warm_up()
+    from uhiscale.sources.inputs import is_vector_file
     from uhiscale.sources.paths import expand, one_path
     from uhiscale.study.shortcuts.building import Steps, raster_step
-    from uhiscale.transect.cover import holds_polygons
 
     def files(patterns: list[str] | None) -> list[str] | None:
         return list(map(str, expand(patterns))) if patterns else None
@@ -89,7 +89,7 @@ def transect(
     main["sensors"] = _sensors(sensor)
     # Coming first, the route gives the grid.
     steps: Steps = {"transect": main}
-    if holds_polygons(path := one_path(cover)):
+    if is_vector_file(path := one_path(cover)):
         main["cover_polygons"] = str(path)
     else:
         main["cover"] = raster_step(steps, path, product=product, nodata=nodata)

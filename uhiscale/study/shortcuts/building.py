@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from uhiscale.config.documents import Document
-from uhiscale.sources.inputs import classified
+from uhiscale.sources.inputs import sorted_inputs
 from uhiscale.sources.paths import expand
 from uhiscale.study.definition import FORMAT_VERSION, define_study
 from uhiscale.study.output import OutputFolder
@@ -25,7 +25,7 @@ def input_steps(inputs: Sequence[str], main: str, ignored: Collection[Path] = ()
     """A `landsat` step for all the scenes among the inputs, and a `raster` step for each other."""
     steps: Steps = {}
     for path in expand(inputs):
-        for found, is_landsat in classified(path, ignored):
+        for found, is_landsat in sorted_inputs(path, ignored):
             if is_landsat:
                 steps.setdefault("scenes", {"do": "landsat", "paths": []})["paths"].append(
                     str(found)

@@ -1,13 +1,11 @@
 """The steps that turn a vector file into a layer. Burning is slow, so they store it."""
 
 from abc import abstractmethod
-from pathlib import Path
 
 from pydantic import Field
 
 from uhiscale.config.settings import InputPath, Length
 from uhiscale.config.shared import FileLayer, ZoneField
-from uhiscale.raster.tasks import map_tasks
 from uhiscale.report.findings import Findings
 from uhiscale.sources.buildings import STOREY_M, Beyond, Buildings
 from uhiscale.sources.burning import Burner
@@ -37,9 +35,7 @@ class _VectorStep(ReadsFiles, Step):
         burner = self.burner(VectorFile(self.path, self.layer, self.crs), context)
 
         def work(results: Results) -> None:
-            index: list[Path] = [results.scratch / "features.arrow"]
-            [layer] = map_tasks("read", Burner.layer, burner, index)
-            stored = results.store(layer, "burn")
+            stored = results.store(burner.layer(results.scratch / "features"), "burn")
             if self.save:
                 results.maps({"": context.clipped(stored)})
             self.tables(burner, results)
