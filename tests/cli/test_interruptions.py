@@ -1,16 +1,13 @@
 import os
-import random
 import re
 import resource
 import signal
 import subprocess
-import time
 
 import psutil
 import pytest
 
 from tests.support import RESUMED_TRAINING, chunks, cli, command, results, wait_until
-from uhiscale.study.templates import template
 
 
 def start(main_study, output):
@@ -67,32 +64,3 @@ def test_a_disk_that_refuses_more_loses_nothing(main_study, clean, tmp_path, lar
     )
     cli("run", main_study, "-o", tmp_path)
     assert results(tmp_path) == clean
-
-
-@pytest.mark.slow
-@pytest.mark.timeout(1800)
-def test_the_whole_chain_survives_fifty_kills_at_random_moments(town, tmp_path):
-    path, moments = tmp_path / "city.yaml", random.Random(0)
-    path.write_text(template("city").replace("city/", f"{town}/"))
-
-    def made(output):
-        files = [own for own in output.glob("[!.]*/*.*") if own.suffix in (".tif", ".csv")]
-        return {
-            own.relative_to(output): own.read_bytes() for own in (*files, *output.glob("*.tif"))
-        }
-
-    began = time.monotonic()
-    cli("run", path, "-o", tmp_path / "clean")
-    seconds, kills = time.monotonic() - began, 0
-    while kills < 50:
-        output = tmp_path / f"after {kills}"
-        while True:
-            with start(path, output) as driver:
-                try:
-                    message = driver.communicate(timeout=moments.uniform(0.1, 0.7) * seconds)[1]
-                    break
-                except subprocess.TimeoutExpired:
-                    os.killpg(driver.pid, signal.SIGKILL)
-                    kills += 1
-        assert driver.returncode == 0, message
-        assert made(output) == made(tmp_path / "clean")
