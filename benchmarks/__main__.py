@@ -7,6 +7,8 @@ from benchmarks.cases import Row
 from uhiscale.bench.harness import Measurement
 
 GROUPS = (
+    "steps",
+    "commands",
     "forest",
     "focal",
     "inputs",

@@ -72,3 +72,12 @@ def rows() -> Iterator[Row]:
             f"{SMALL_SECONDS} s",
             small[kind].seconds <= SMALL_SECONDS,
         )
+    folder = WORK / f"steps-{LARGE_SIZE}"
+    study = folder / "heat-forecast.yaml"
+    for name, subject in (("check", study), ("status", folder / "results"), ("run", study)):
+        taken = timed(name, subject, runs=2)
+        case, is_met = (
+            f"`uhiscale {name}`, the forecast at 85 Mpx done",
+            taken.seconds <= SMALL_SECONDS,
+        )
+        yield Row(case, taken, "", None, "", f"{SMALL_SECONDS} s", is_met)

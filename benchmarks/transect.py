@@ -15,7 +15,7 @@ from scipy import ndimage
 
 from benchmarks.cases import DATA, WORK, Row, race, require
 from uhiscale.api.transect import analyse_transect, cover_fractions, read_track
-from uhiscale.bench.harness import Contender, command, measure
+from uhiscale.bench.harness import Contender, measure
 from uhiscale.raster.arrays import coordinates_of
 from uhiscale.raster.grid import WGS84, transformed
 from uhiscale.transect.segments import MapSettings, quantised, train_map
@@ -170,12 +170,6 @@ def explorer_rows(count: int = 20_000) -> Iterator[Row]:
     yield Row(f"{case}: slider", None, "", None, result, "50 ms", slow <= 50)
 
 
-def dijon_command() -> Callable[[], None]:
-    output = WORK / "transect" / "dijon"
-    arguments = ("transect", DIJON, "--cover", DIJON / "lcz_blocks.fgb", "-o", output)
-    return command("-m", "uhiscale", *arguments, fresh=output)
-
-
 def rows() -> Iterator[Row]:
     yield race(
         f"Map of 20 × 20 nodes, {EPOCHS * len(readings()):,} updates from Dijon's readings",
@@ -187,5 +181,3 @@ def rows() -> Iterator[Row]:
     yield fraction_row("circle of 50 m", RoundArea(), 1)
     yield fraction_row("upwind to 200 m", UpwindArea(), PEER_STRIDE)
     yield from explorer_rows()
-    whole = measure(Contender("uhiscale", dijon_command, runs=2), 2)
-    yield Row("`uhiscale transect`, Dijon's seven loops", whole, "", None, "", "", True)

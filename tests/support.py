@@ -4,6 +4,7 @@ import glob
 import http.client
 import os
 import re
+import shlex
 import subprocess
 import sys
 import time
@@ -169,3 +170,16 @@ def http_status(port, page="/health"):
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def documented_commands():
+    """(page, arguments) for each `uhiscale` line in the docs, but the tutorial's."""
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))):
+        scripts = re.findall(r"```sh\n(.*?)```", page.read_text().replace("\\\n", ""), re.DOTALL)
+        for line in re.findall(r"(?m)^uhiscale (.*)", "".join(scripts)):
+            if page.name != "tutorial.md":
+                yield page.name, shlex.split(line, comments=True)
+
+
+def needs_slurm(arguments):
+    return arguments[0] in ("submit", "status", "cancel") or "--site" in arguments

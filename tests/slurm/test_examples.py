@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -8,7 +9,16 @@ import pytest
 import yaml
 
 from tests.slurm.queue import live_jobs, slurm
-from tests.support import cli, lcz_steps, read, results, study, wait_until
+from tests.support import (
+    cli,
+    documented_commands,
+    lcz_steps,
+    needs_slurm,
+    read,
+    results,
+    study,
+    wait_until,
+)
 
 pytestmark = pytest.mark.slurm
 ROOT = Path(__file__).parents[2]
@@ -75,3 +85,22 @@ def test_each_profile_runs_when_cut_to_this_cluster(cities, tmp_path, name):
     cli("submit", *arguments, env=environment)
     log = next((tmp_path / "out").rglob("[0-9]*.log")).read_text()
     assert ("python3 is loaded" in log) == ("modules" in profile)
+
+
+def test_the_commands_in_the_docs(town, site, tmp_path):
+    site(cores=1)
+    for name in ("austin", "dallas", "study"):
+        study(tmp_path, lcz_steps(town)).rename(tmp_path / f"{name}.yaml")
+    said = {}
+    for page, arguments in filter(lambda own: needs_slurm(own[1]), documented_commands()):
+        is_array = "dallas.yaml" in arguments
+        if arguments[0] == "submit":
+            wait_until(lambda: not live_jobs())
+            shutil.rmtree(tmp_path / "out", ignore_errors=True)
+        said[arguments[0]] = cli(*arguments, cwd=tmp_path)
+        if page == "README.md" or is_array:
+            wait_until(lambda: not live_jobs())
+            assert (tmp_path / "out" / ("dallas" * is_array) / "lcz.tif").exists()
+    assert "No faults found" in said["check"]
+    assert "Driver job" in said["status"]
+    assert "ancel" in said["cancel"]

@@ -9,7 +9,7 @@ import xarray as xr
 
 import uhiscale
 from tests.sources.stac_server import Catalogue
-from tests.support import cli, vector
+from tests.support import cli, documented_commands, vector
 
 BOUNDS = (-75.3, 1.3, -74.9, 1.7)
 
@@ -47,6 +47,15 @@ def test_the_command_pages_filters_and_cuts_what_lst_then_reads(server, tmp_path
     assert len(list(product.iterdir())) == 11
     assert uhiscale.open_temperature(tmp_path / "scenes").notnull().any()
     assert "SECRET" not in said + (tmp_path / "scenes/fetch.json").read_text()
+
+
+@pytest.mark.parametrize("arguments", [own for _, own in documented_commands() if "fetch" in own])
+def test_the_commands_in_the_docs(server, tmp_path, arguments):
+    vector(tmp_path / "city.gpkg", [shapely.box(*BOUNDS)], "EPSG:4326")
+    where_the_product_is = "--bounds=" + ",".join(map(str, BOUNDS))
+    arguments = [where_the_product_is if "--bounds" in own else own for own in arguments]
+    cli(*arguments, "--api", server.url, "--token-url", f"{server.url}/token", cwd=tmp_path)
+    assert len(list(tmp_path.glob("scenes/L*_20190615_*"))) == 1
 
 
 @pytest.mark.parametrize("fault", [429, 503, "cut"])

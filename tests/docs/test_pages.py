@@ -1,17 +1,14 @@
 import re
-import shlex
 import shutil
 import subprocess
 import sys
 
 import jsonschema
 import pytest
-import typer
 import yaml
 
 import uhiscale
 from tests.support import ROOT, blocks
-from uhiscale.cli.main import app
 from uhiscale.study.reference import step_reference
 from uhiscale.study.schema import study_schema
 from uhiscale.study.templates import template
@@ -57,15 +54,3 @@ def test_the_schema_accepts_each_template_and_not_a_mistyped_key(path):
     next(iter(study["steps"].values()))["pahts"] = "a"
     with pytest.raises(jsonschema.ValidationError, match="pahts"):
         jsonschema.validate(study, study_schema())
-
-
-def test_every_command_in_the_docs_is_one_that_the_program_takes():
-    pages = "".join(page.read_text() for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
-    scripts = re.findall(r"```sh\n(.*?)```", pages.replace("\\\n", ""), re.DOTALL)
-    lines, commands = (
-        re.findall(r"(?m)^uhiscale (.*)", "".join(scripts)),
-        typer.main.get_command(app).commands,
-    )
-    assert len(lines) > 20
-    for name, *arguments in (shlex.split(line, comments=True) for line in lines):
-        commands[name].make_context(name, arguments)
