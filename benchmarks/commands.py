@@ -1,6 +1,9 @@
 """Each command on small real inputs: its first run, which compiles, and a later one."""
 
-from benchmarks.cases import DATA
+from collections.abc import Iterator
+
+from benchmarks.cases import DATA, WORK, Row
+from benchmarks.steps import SMALL_SECONDS, nothing_compiled, timed
 
 HONG_KONG, MUENSTER, TOPSFIELD = (DATA / name for name in ("hong-kong", "muenster", "topsfield"))
 COMMANDS = {
