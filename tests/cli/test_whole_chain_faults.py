@@ -23,7 +23,7 @@ def chain(folder, city):
 def made(output):
     """Every map, table and chunk of a store, with nothing left over."""
     files = [*output.glob("*.tif"), *output.glob("[!.]*/**/*")]
-    assert not list(output.rglob("*.partial"))
+    assert not list(output.glob(".uhiscale/work/*/*"))
     return {
         own.relative_to(output): own.suffix in ("", ".tif", ".csv") and own.read_bytes()
         for own in files
