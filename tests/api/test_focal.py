@@ -37,7 +37,7 @@ def test_by_hand():
     expected = {"mean": 4.875, "std": 2.7128168, "min": 1, "max": 9, "sum": 39, "count": 8}
     assert centre == pytest.approx(expected)
     assert result["mean"][0, 0] == 3
-    assert result.isel(y=1, x=2).to_array().isnull().all()
+    assert result.isel(y=1, x=2).to_dataarray().isnull().all()
 
 
 @given(

@@ -92,7 +92,7 @@ def test_it_is_lazy_and_on_a_cluster_the_model_stays_out_of_the_graph(client):
 
 
 def test_hong_kong_gets_scikit_learns_labels(data):
-    scenes = uhiscale.open_landsat(data / "hong-kong/landsat_8").to_array().values
+    scenes = uhiscale.open_landsat(data / "hong-kong/landsat_8").to_dataarray().values
     rows = scenes.reshape(36, -1).T
     labels = read(data / "hong-kong/lcz/hong_kong_lcz_GT.tif").ravel()
     forest = RandomForestClassifier(40, random_state=0).fit(rows[labels > 0], labels[labels > 0])

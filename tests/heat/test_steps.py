@@ -46,7 +46,7 @@ def test_a_small_park_is_reported_where_it_is_felt(town, tmp_path, client):
         return (output / "report.html").read_text(), (output / "model.tif").stat().st_mtime_ns
 
     (woods, written), (lake, kept) = headline("Woodland"), headline("water")
-    assert re.search(r"The scenario cools \d+\.\d ha by \d\.\d °C", woods)
+    assert re.search(r"The scenario cools \d+\.\d ha by \d\.\d K", woods)
     assert (woods != lake, kept) == (True, written)
 
 

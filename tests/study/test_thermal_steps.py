@@ -177,6 +177,16 @@ def test_new_yorks_boroughs_are_ranked_for_each_year(data, tmp_path, client):
     assert table.valid_share.min() > 0.99
 
 
+def test_the_command_names_classes_and_doubts_a_change_between_few_days(data, tmp_path):
+    folder, names = data / "muenster", ("1=sealed", "2=water", "4=field")
+    options = [*("--cover", folder / "landcover_10m.tif", "--urban", "Sealed", "--rural", "field")]
+    options += ["--water", "water", "--months", 6, "--difference", "2024,2025"]
+    options += [word for own in names for word in ("--name", own)]
+    assert "With only 1 and 2 days" in cli("lst", folder / "scenes", *options, "-o", tmp_path)
+    assert "The rural reference is field." in (tmp_path / "report.html").read_text()
+    assert pd.read_csv(tmp_path / "island/intensity.csv").intensity_k.between(1, 8).all()
+
+
 def test_the_command_takes_the_mean_of_scenes_that_are_already_celsius(data, tmp_path):
     printed = cli("lst", data / "muenster", "-o", tmp_path, "--workers", 1, "--crs", "EPSG:32632")
     days = np.array([read(path) for path in (data / "muenster/scenes").iterdir()])

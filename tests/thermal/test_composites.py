@@ -40,7 +40,7 @@ def test_composites_are_xarrays_for_any_chunks(seed, time, y, x):
     xr.testing.assert_equal(lazy, found)
     with warnings.catch_warnings(action="ignore"):
         expected = [days.mean("time"), days.median("time"), days.quantile(0.9, "time")]
-    np.testing.assert_allclose(found.to_array(), [*expected, days.count("time")], rtol=1e-6)
+    np.testing.assert_allclose(found.to_dataarray(), [*expected, days.count("time")], rtol=1e-6)
 
 
 def test_composites_of_files_follow_what_was_done_to_the_array(tmp_path):
@@ -89,7 +89,7 @@ def test_the_trend_is_least_squares_per_decade():
         if (valid := np.isfinite(values)).sum() >= 3:
             fit = linregress(years[valid] / 10, values[valid])
             expected[:, cell] = fit.slope, fit.stderr
-    np.testing.assert_allclose(found.to_array(), expected.reshape(2, 5, 7), rtol=1e-4)
+    np.testing.assert_allclose(found.to_dataarray(), expected.reshape(2, 5, 7), rtol=1e-4)
     with pytest.raises(ValueError, match="3 or more dated periods"):
         temperature_trend(composite_temperature(days[:4], by="year")["mean"])
 

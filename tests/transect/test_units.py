@@ -49,6 +49,10 @@ def test_fahrenheit_is_known_by_any_evidence_and_stated(tmp_path, given):
         {"temp": -20, "station": {"temp (°C)": -26}},
         {"temp": 44, "station": {"temp (°F)": 105}},
         {"temp": 20, "temp (°F)": 68},
+        {"temp": 15, "station": {"temp (°C)": np.r_[np.full(150, -7), np.full(50, 15)]}},
+        {"temp": 31, "title": "Logger 3, range -40 to 185 °F\n"},
+        {"temp": 25, "title": "Sensor accuracy 0.4 deg F\n"},
+        {"temp": 31, "surface temp (F)": 100},
     ],
 )
 def test_celsius_passes_and_is_stated(tmp_path, given):
@@ -56,6 +60,11 @@ def test_celsius_passes_and_is_stated(tmp_path, given):
     assert next(iter(found.points.values.values()))[0] == given["temp"]
     assert "Temperatures with no unit are read as °C in ride.csv." in found.sentences()
     assert not list(found.warnings())
+
+
+def test_a_thermometer_outranks_a_title(tmp_path):
+    found = campaign(tmp_path, SUMMER, {"temp (°C)": 30}, "Readings in °F\n", temp=31)
+    assert found.points.values["air_temperature"][0] == 31
 
 
 def test_what_is_too_warm_for_the_season_is_refused_until_the_unit_is_given(tmp_path):

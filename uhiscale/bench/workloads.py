@@ -18,7 +18,7 @@ def main_job(city: Path, output: Path, *options: object, fresh: bool = True) -> 
 
 
 def read_scenes(city: Path) -> Callable[[], Any]:
-    return lambda: float(uhiscale.open_landsat(city / "scenes").to_array().count())
+    return lambda: float(uhiscale.open_landsat(city / "scenes").to_dataarray().count())
 
 
 def focal_statistics(city: Path) -> Callable[[], Any]:
@@ -29,7 +29,7 @@ def focal_statistics(city: Path) -> Callable[[], Any]:
 def forest_prediction(city: Path) -> Callable[[], Any]:
     from sklearn.ensemble import RandomForestClassifier
 
-    scenes = uhiscale.open_landsat(city / "scenes").to_array().compute()
+    scenes = uhiscale.open_landsat(city / "scenes").to_dataarray().compute()
     stack = (
         scenes.stack(band=["variable", "time"], create_index=False).transpose("band", ...).copy()
     )

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from uhiscale.cluster.base import Cluster, Placement
+from uhiscale.cluster.environment import WORKER_ENVIRONMENT
 from uhiscale.cluster.forking import load_libraries, starting_workers, warm_up
 from uhiscale.cluster.network import dashboard_notice, web_settings
 from uhiscale.cluster.resources import allowance
@@ -17,7 +18,11 @@ def local_cluster(placement: Placement, say: Callable[[str], None]) -> Iterator[
     warm_up()
     from distributed import Client, LocalCluster, Security
 
+    from uhiscale.kernels.codes import is_first_use
+
     load_libraries()
+    if is_first_use():
+        say("Compiling kernels, once for this installation. Later runs start sooner.")
     settings, web = web_settings(placement.dashboard)
     count = placement.workers or allowance().workers
     with (
@@ -31,6 +36,8 @@ def local_cluster(placement: Placement, say: Callable[[str], None]) -> Iterator[
             dashboard_address=None,
             scheduler_kwargs=web,
             silence_logs=logging.CRITICAL,
+            # For a fork server that the user's program had started without our preload.
+            env=WORKER_ENVIRONMENT,
             **WORKER_OPTIONS,
         ) as cluster,
         Client(cluster, set_as_default=False) as client,

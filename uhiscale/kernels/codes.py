@@ -20,6 +20,11 @@ def number_codes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return codes.astype(float), places.reshape(values.shape)
 
 
+def is_first_use() -> bool:
+    """Whether `number_codes` has found nothing cached, and so other kernels will not either."""
+    return bool(_offsets.stats.cache_misses)  # type: ignore[attr-defined]
+
+
 @inner_kernel
 def _offsets(cells: np.ndarray, low: np.float32, out: np.ndarray) -> bool:
     """Write each value's distance from the lowest, plus 1; 0 for NaN. Say if all were whole."""

@@ -91,21 +91,18 @@ def fit_member(name: str, values: np.ndarray, is_present: np.ndarray, seed: int)
 
 def _estimator(name: str, seed: int) -> Any:
     from sklearn.ensemble import GradientBoostingClassifier
-    from sklearn.linear_model import LogisticRegression
     from sklearn.neural_network import MLPClassifier
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import FunctionTransformer, SplineTransformer
     from sklearn.tree import DecisionTreeRegressor
 
-    from uhiscale.learn.mars import FDA, MARSClassifier
+    from uhiscale.learn.mars import FDA, MARSClassifier, logistic_regression
 
     return {
-        "glm": make_pipeline(
-            FunctionTransformer(_with_squares), LogisticRegression(C=100, solver="newton-cholesky")
-        ),
+        "glm": make_pipeline(FunctionTransformer(_with_squares), logistic_regression(penalty=0.01)),
         "gam": make_pipeline(
             SplineTransformer(n_knots=5, include_bias=True),
-            LogisticRegression(C=0.5, solver="newton-cholesky"),
+            logistic_regression(penalty=2),
         ),
         # On 0 and 1, squared error splits as Gini does, and a leaf's mean is its probability.
         "cta": DecisionTreeRegressor(

@@ -43,7 +43,18 @@ class GridMetrics(Layer):
         self.task_side = max(round(TILE * math.sqrt(cell[0] * cell[1]) / size_m), 1)
 
     def describe(self) -> str:
-        return f"grid cells of {self.size_m:g} m"
+        covered = {
+            name: (starts[-1] - starts[-2]) * side / self.size_m
+            for name, starts, side in zip(
+                ("row", "column"), self.starts, cell_size(self.cover.grid), strict=True
+            )
+        }
+        narrow = (
+            f". Only {share:.0%} of the last {name} is covered, so it compares badly with the rest"
+            for name, share in covered.items()
+            if share < 0.5
+        )
+        return f"grid cells of {self.size_m:g} m{''.join(narrow)}"
 
     def _fill(self, window: Window, out: np.ndarray) -> None:
         # Half a task's side keeps a block's runs in the cache.

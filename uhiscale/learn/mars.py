@@ -126,7 +126,7 @@ class MARSClassifier(SplineClassifier):
             return np.asarray(np.log(indicators.mean(axis=0, keepdims=True)))
         centres, scales = basis.mean(axis=0), np.append(1, basis[:, 1:].std(axis=0))
         # A slight penalty keeps separable classes finite.
-        fitted = LogisticRegression(C=100, solver="newton-cholesky")
+        fitted = logistic_regression(penalty=0.01)
         fitted.fit((basis - centres) / scales, indicators.argmax(axis=1))
         coefficients = (fitted.coef_ / scales).T
         coefficients[0] = fitted.intercept_ - centres[1:] @ coefficients[1:]
@@ -242,3 +242,10 @@ def _prune(basis: np.ndarray, targets: np.ndarray, penalty: float) -> list[int]:
         if not kept:
             return [0, *(index + 1 for index in best)]
         del kept[int(np.argmin((coefficients**2).sum(axis=1) / inverse.diagonal()))]
+
+
+def logistic_regression(penalty: float) -> LogisticRegression:
+    # scikit-learn 1.10 replaces C with its inverse.
+    has_alpha = "alpha" in LogisticRegression().get_params()
+    strength = {"alpha": penalty} if has_alpha else {"C": 1 / penalty}
+    return LogisticRegression(solver="newton-cholesky", **strength)

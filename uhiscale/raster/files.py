@@ -1,5 +1,6 @@
 """Any GDAL raster as a layer on its own grid."""
 
+import atexit
 import copy
 import os
 import re
@@ -10,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
+from weakref import WeakSet
 
 import numpy as np
 import rasterio
@@ -29,6 +31,7 @@ _LARGEST_VALUE = 1e30
 _OPEN_FILES = 128
 
 _per_thread = threading.local()
+_open_files: WeakSet[rasterio.DatasetReader] = WeakSet()
 
 
 class RasterFile(Layer):
@@ -140,7 +143,16 @@ def _open(path: str, _stamp: object) -> rasterio.DatasetReader:
     # Left to itself, GDAL writes an index beside a compressed archive.
     with warnings.catch_warnings(), rasterio.Env(CPL_VSIL_GZIP_WRITE_PROPERTIES=False):
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
-        return rasterio.open(path)
+        file = rasterio.open(path)
+    _open_files.add(file)
+    return file
+
+
+@atexit.register
+def _close_files() -> None:
+    """Left to the interpreter's last moments, rasterio's logging fails and prints of it."""
+    for file in list(_open_files):
+        file.close()
 
 
 def _subdataset(file: rasterio.DatasetReader, variable: str | None) -> str:

@@ -22,19 +22,24 @@ _PALETTES = {"°C": "inferno", "K": "RdBu_r"}
 _Keyed = tuple[np.ndarray, list[str], list[str]]
 
 
-def draw_map(path: Path, band: Band, title: str, file: str, index: int) -> MapFigure:
-    """The band of a GeoTIFF at an index from 0."""
+def draw_map(
+    path: Path, band: Band, title: str, file: str, index: int, alike: Sequence[int] = ()
+) -> MapFigure:
+    """The band of a GeoTIFF at an index from 0, on a scale that serves the bands `alike` too."""
     with rasterio.open(path) as source:
         width, height = source.width * source.res[0], source.height * source.res[1]
         pixel = max(max(width, height) / _LONGEST_SIDE, min(source.res))
         shape = math.ceil(height / pixel - 1e-6), math.ceil(width / pixel - 1e-6)
-        values = source.read(index + 1, out_shape=shape, masked=True)
+        planes = {n: source.read(n + 1, out_shape=shape, masked=True) for n in {index, *alike}}
         corners = [
             source.transform @ own for own in ((0, 0), (source.width, 0), (0, source.height))
         ]
         crs = source.crs.to_wkt()
+    values, pooled = planes[index], np.concatenate([own.compressed() for own in planes.values()])
     valid = values.compressed()
-    places, names, colours = _classes(valid, band) if band.holds_classes else _scale(valid, band)
+    places, names, colours = (
+        _classes(valid, band) if band.holds_classes else _scale(valid, pooled, band)
+    )
     colours = _told_apart(colours)
     pixels = np.full(shape, TRANSPARENT, np.uint8)
     pixels[~np.ma.getmaskarray(values)] = places
@@ -94,9 +99,9 @@ def _classes(values: np.ndarray, band: Band) -> _Keyed:
     return np.minimum(places, TRANSPARENT - 1), names, colours
 
 
-def _scale(values: np.ndarray, band: Band) -> _Keyed:
+def _scale(values: np.ndarray, pooled: np.ndarray, band: Band) -> _Keyed:
     finite, name = (
-        values[np.isfinite(values)],
+        pooled[np.isfinite(pooled)],
         _PALETTES.get(band.units.partition("/")[0], "viridis"),
     )
     low, high = np.percentile(finite, [1, 99]) if finite.size else (0, 1)

@@ -1,11 +1,13 @@
 """The report: one HTML file that needs nothing else."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import jinja2
 import numpy as np
+from markupsafe import Markup, escape
 from odc.geo.crs import CRS
 from odc.geo.geobox import GeoBox
 
@@ -49,7 +51,7 @@ class Section(NamedTuple):
 def render_report(title: str, grid: GeoBox, sections: Sequence[Section]) -> str:
     """Results come before the inputs that they were made from."""
     pages = templates_in("uhiscale.report")
-    pages.filters |= {"cell": _cell, "heading": _heading, "scale_bar": _scale_bar}
+    pages.filters |= {"cell": _cell, "prose": _prose, "heading": _heading, "scale_bar": _scale_bar}
     ordered = sorted(_within_budget(sections), key=lambda own: own.seconds is None)
     return pages.get_template("report.html.jinja").render(
         title=title,
@@ -105,6 +107,11 @@ def _cell(value: object, column: str = "") -> str:
     if 0 < abs(value) < 0.001:
         return f"{value:.1e}"
     return f"{value:,.{3 if abs(value) < 1 else 2 * (abs(value) < 100)}f}"
+
+
+def _prose(text: str) -> Markup:
+    """Escaped, with what stands between backticks as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
 
 
 def _heading(name: str) -> str:

@@ -68,6 +68,6 @@ class GridSettings(Settings):
             return Area(grid_for(inputs, (rim(box), own), self.resolution, crs))
         if not inputs:
             raise UhiscaleError(
-                "With no raster input, a study needs a `grid` that gives its extent."
+                "With no raster input, a study needs a `grid` with `bounds`, `outline` or `like`."
             )
         return Area(grid_for(inputs, None, self.resolution, crs))

@@ -42,16 +42,19 @@ class Results:
         titles = titles or [layer.bands[0].name for layer in layers.values()]
         files = [self._geotiff(name, layer) for name, layer in layers.items()]
         shown = zip(layers.values(), titles, files, strict=False)
-        pictures = [(layer.bands[0], title, file, 0) for layer, title, file in shown]
+        pictures = [(layer.bands[0], title, file, 0, ()) for layer, title, file in shown]
         self.findings.maps += map_tasks("", _draw, self.folder, pictures)
 
     def titled_maps(self, maps: Mapping[str, tuple[Layer, str]]) -> None:
         self.maps({name: own for name, (own, _) in maps.items()}, [own for _, own in maps.values()])
 
-    def map_of_bands(self, layer: Layer, titles: Mapping[int, str]) -> None:
+    def map_of_bands(
+        self, layer: Layer, titles: Mapping[int, str], *, on_one_scale: bool = False
+    ) -> None:
         """Write the main map, and pictures of the bands that have titles."""
         file = self._geotiff("", layer)
-        pictures = [(layer.bands[index], title, file, index) for index, title in titles.items()]
+        alike = list(titles) if on_one_scale else []
+        pictures = [(layer.bands[n], title, file, n, alike) for n, title in titles.items()]
         self.findings.maps += map_tasks("", _draw, self.folder, pictures)
 
     def charts(self, *charts: Chart) -> None:
@@ -70,7 +73,7 @@ class Results:
         return file
 
 
-def _draw(folder: Path, picture: tuple[Band, str, str, int]) -> MapFigure:
+def _draw(folder: Path, picture: tuple[Band, str, str, int, Sequence[int]]) -> MapFigure:
     return draw_map(folder / picture[2], *picture)
 
 

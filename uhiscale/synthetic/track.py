@@ -30,7 +30,9 @@ def write_track(city: City, folder: Path) -> None:
     latitudes[len(seconds) // 2] += 0.01
     fixes = (
         f'<trkpt lat="{lat:.7f}" lon="{lon:.7f}"><time>{time}Z</time></trkpt>'
-        for lon, lat, time in zip(longitudes, latitudes, START + seconds, strict=True)
+        for lon, lat, time in zip(
+            longitudes, latitudes, START + seconds.astype("m8[s]"), strict=True
+        )
     )
     gpx = '<gpx version="1.1" creator="uhiscale" xmlns="http://www.topografix.com/GPX/1/1">'
     lines = [gpx, "<trk><name>Synthetic ride</name><trkseg>", *fixes, "</trkseg></trk></gpx>\n"]
@@ -78,7 +80,8 @@ def _surroundings(city: City, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 
 def _write_log(path: Path, seconds: np.ndarray, readings: dict[str, np.ndarray]) -> None:
-    times = np.char.replace((START + seconds + 3600 * HOURS_FROM_UTC).astype(str), "T", " ")
+    local = START + seconds.astype("m8[s]") + np.timedelta64(HOURS_FROM_UTC, "h")
+    times = np.char.replace(local.astype(str), "T", " ")
     rows = (
         ",".join([time, *(f"{value:.2f}" for value in values)])
         for time, *values in zip(times, *readings.values(), strict=True)

@@ -232,7 +232,7 @@ class _Choice:
         self.sources.append(f"standard {name}".replace("standard us-", "US "))
         self.cautions.append(
             "a standard atmosphere stands in for the day's weather, which can shift a whole scene "
-            "by several kelvins. Give `weather` before comparing dates"
+            "by several kelvins. Give `weather` to correct that"
         )
         return profile
 

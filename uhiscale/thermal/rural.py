@@ -80,7 +80,7 @@ class Reference:
         if ring_m and water is None and not water_codes(band) and not rural:
             raise UhiscaleError(
                 "A ring must leave out water. Give a `cover` and its `water` classes, or "
-                "`water: []` if there is none."
+                "`water: []` (--water none) if there is none."
             )
         water = water_codes(band) if water is None else water
         urban = built_codes(band) if urban is None else urban

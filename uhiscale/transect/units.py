@@ -7,16 +7,17 @@ import numpy as np
 
 from uhiscale.errors import UhiscaleError
 from uhiscale.sources.headings import AIR
+from uhiscale.sources.log_units import median_reading
 from uhiscale.sources.logs import Dialect, Log, read_log
 from uhiscale.sources.temperature import CELSIUS, FAHRENHEIT, warmest_air
 from uhiscale.sources.times import DAY_S
 
-# Two thermometers in one city, within half a day of each other, differ by less.
+# At some moment within half a day, any other thermometer in the city is as near as this.
 _ALIKE_K = 12
 
 
 def settle_units(logs: Sequence[Log], dialect: Dialect) -> list[Log]:
-    """Read again as °F the logs that another thermometer shows to be so.
+    """Read again in the other unit the logs that another thermometer shows to be in it.
 
     With none to compare, readings that are too warm for the place and the season are refused.
     """
@@ -31,20 +32,25 @@ def settle_units(logs: Sequence[Log], dialect: Dialect) -> list[Log]:
 
 
 def _settled(log: Log, others: Sequence[Log], latitude: float, dialect: Dialect) -> Log:
-    usual = _median(_air(log, is_stated=False))
-    if log.unit_taken != CELSIUS or np.isnan(usual):
+    usual = median_reading(_air(log, is_stated=False))
+    if np.isnan(usual):
         return log
     for other in others:
-        own, witness = _side_by_side(log, other)
-        if abs(own - witness) < _ALIKE_K:
+        own, known = _side_by_side(log, other)
+        bare = own * 1.8 + 32 if log.unit_taken == FAHRENHEIT else own
+        readings = {CELSIUS: bare, FAHRENHEIT: (bare - 32) / 1.8}
+        fitting = [unit for unit, air in readings.items() if (abs(known - air) < _ALIKE_K).any()]
+        if log.unit_taken in fitting:
             return log
-        if abs((own - 32) / 1.8 - witness) < _ALIKE_K:
+        if fitting:
             note = (
-                f"Temperatures with no unit are read as °F, because {other.path.name} has "
-                f"{witness:.0f} °C where they are near {own:.0f}."
+                f"Temperatures with no unit are read as {fitting[0]}, because {other.path.name} "
+                f"has {median_reading(known):.0f} °C where they are near {bare:.0f}."
             )
-            again = read_log(log.path, replace(dialect, temperature_unit=FAHRENHEIT))
+            again = read_log(log.path, replace(dialect, temperature_unit=fitting[0]))
             return replace(again, times=log.times, places=log.places, notes=[*again.notes, note])
+    if log.unit_taken == FAHRENHEIT:
+        return log
     if usual > max(
         (warmest_air(latitude, own) for own in _middles(log)), default=warmest_air(0, 0)
     ):
@@ -69,13 +75,13 @@ def _middles(log: Log) -> list[float]:
     return [float(np.nanmedian(own)) for own in log.times.readings.values()]
 
 
-def _side_by_side(log: Log, witness: Log) -> tuple[float, float]:
-    """The medians of a log's unitless air and a witness's in °C, while both ran, or NaN."""
+def _side_by_side(log: Log, witness: Log) -> tuple[float, np.ndarray]:
+    """The median of a log's unitless air, and a witness's readings in °C, while both ran."""
     pair = _air(log, is_stated=False), _air(witness, is_stated=True)
     if witness is not log and pair[1].size:
         middles = _middles(min(log, witness, key=_duration))
         pair = _around(pair[0], log, middles), _around(pair[1], witness, middles)
-    return _median(pair[0]), _median(pair[1])
+    return median_reading(pair[0]), pair[1]
 
 
 def _duration(log: Log) -> float:
@@ -91,7 +97,3 @@ def _around(values: np.ndarray, log: Log, middles: Sequence[float]) -> np.ndarra
         for middle in middles:
             near |= np.abs(seconds - middle) < DAY_S / 2
     return values[near]
-
-
-def _median(values: np.ndarray) -> float:
-    return np.nan if np.isnan(values).all() else float(np.nanmedian(values))

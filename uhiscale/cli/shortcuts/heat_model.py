@@ -2,9 +2,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from uhiscale.cli.options import Crs, Output, Product, Text, Units, Workers, option
+from uhiscale.cli.options import ClassName, Crs, Output, Product, Text, Units, Workers, option
 from uhiscale.cli.studies import run_shortcut
 from uhiscale.cluster.forking import warm_up
+from uhiscale.config.pairs import class_names
 
 
 def heat_model(
@@ -13,6 +14,7 @@ def heat_model(
     ],
     cover: Annotated[str, option("FILE", "A raster of classes.")],
     output: Output,
+    name: ClassName = None,
     layer: Annotated[list[str] | None, option("FILE", "Another predictor. Repeat it.")] = None,
     grid: Annotated[Text, option("SIZE", "Use landscape metrics on a grid, as 2km.")] = None,
     window: Annotated[Text, option("SIZE", "Use them in a moving window.")] = None,
@@ -53,6 +55,7 @@ def heat_model(
         "units": units,
         "period": period,
         "cover": "cover",
+        "names": class_names(name),
         "layers": layers,
         **settings,
     }

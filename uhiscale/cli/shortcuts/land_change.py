@@ -1,14 +1,13 @@
 import os
-import re
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from uhiscale.cli.options import Crs, Nodata, Output, Text, Workers, option
+from uhiscale.cli.options import ClassName, Crs, Nodata, Output, Text, Workers, option
 from uhiscale.cli.studies import run_shortcut
 from uhiscale.cluster.forking import warm_up
-from uhiscale.config.pairs import split_pairs
+from uhiscale.config.pairs import by_number, class_names
 from uhiscale.errors import UhiscaleError
 
 
@@ -25,7 +24,7 @@ def land_change(
         list[str] | None,
         option("FILE", "A raster, or a vector file to measure distance to."),
     ] = None,
-    name: Annotated[list[str] | None, option("CODE=NAME", "Of each class, as 1=built.")] = None,
+    name: ClassName = None,
     demand: Annotated[
         Path | None, option("FILE", "A table of years and classes' areas in km².")
     ] = None,
@@ -54,7 +53,7 @@ def land_change(
     from uhiscale.sources.paths import expand, one_path
     from uhiscale.study.shortcuts.building import Steps, raster_step
 
-    paths = _by_number(covers, "year", "2010=cover.tif")
+    paths = by_number(covers, "year", "2010=cover.tif")
     paths = {year: str(one_path(path)) for year, path in paths.items()}
     # The first step gives the grid: the map that the forecast starts from.
     years = sorted(paths, key=lambda own: (own >= to, -own))
@@ -70,7 +69,7 @@ def land_change(
         "do": "land-change",
         "covers": {year: f"cover_{year}" for year in sorted(years)},
         "to": to,
-        "names": _by_number(name, "code", "1=built") if name else None,
+        "names": class_names(name),
         "drivers": list(steps)[len(years) :] or None,
         "demand": demand and os.path.abspath(demand),
         "protected": protected and os.path.abspath(protected),
@@ -82,14 +81,3 @@ def land_change(
         "seed": seed,
     }
     run_shortcut(f"Land cover in {to}", steps, output, crs, workers)
-
-
-def _by_number(arguments: list[str], what: str, example: str) -> dict[int, str]:
-    texts = {}
-    for number, text in split_pairs(arguments, what, example):
-        if not (re.fullmatch("[0-9]{1,8}", number) and text):
-            raise UhiscaleError(f"'{number}={text}' has no {what}. Write it like {example}.")
-        if int(number) in texts:
-            raise UhiscaleError(f"The {what} {number} is given twice.")
-        texts[int(number)] = text
-    return texts

@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from uhiscale.cli.options import (
+    ClassName,
     Crs,
     Outline,
     Output,
@@ -63,6 +64,7 @@ def lst(
     shared_scale: Annotated[bool, Option("--shared-scale", help="Grade all dates alike.")] = False,
     cover: Annotated[Text, option("FILE", "A raster of LCZs or land cover.")] = None,
     cover_product: Annotated[Text, option("NAME", "Its legend: lcz or nlcd-landcover.")] = None,
+    name: ClassName = None,
     rural: Annotated[Text, option("CODES", "The classes of the reference.")] = None,
     urban: Annotated[Text, option("CODES", "The classes of the city.")] = None,
     water: Annotated[Text, option("CODES", "The classes of water, or none.")] = None,

@@ -57,7 +57,7 @@ class Size:
         yield f"Cells: {self.extent.cells:,}; tiles of {CHUNK} × {CHUNK}: {self.extent.chunks:,}"
         yield f"Disk: up to {_amount(self.disk)}"
         yield f"Memory: about {_amount(self.worker_memory)} for each worker"
-        yield f"Work: about {max(self.core_seconds / 60, 1):,.0f} core-minutes"
+        yield f"Work: about {max(self.core_seconds / 60, 1):,.0f} min on one core"
         cores = 2 ** math.ceil(
             math.log2(max(_TIME_MARGIN * self.core_seconds / _COMFORTABLE_RUN_S, 2))
         )
@@ -86,4 +86,4 @@ class Size:
 
 
 def _amount(size: int) -> str:
-    return f"{size / GIB:.1f} GiB" if size >= GIB / 2 else f"{math.ceil(size / 2**20)} MiB"
+    return f"{size / GIB:.1f} GiB" if size >= GIB / 2 else f"{size // 2**20 + 1} MiB"

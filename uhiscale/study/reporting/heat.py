@@ -41,6 +41,7 @@ CHANGE_FILES = (
 COMPARISON_FILES = ("scores.csv", "repeats.csv", "importance.csv")
 _TAILS = "The tails are the hottest and the coolest 5 % of the ground. RMSE is in K."
 _CHANGE_TITLE, _UNFAMILIAR_TITLE = "Change in temperature", "Changed ground unlike the samples"
+_VISIBLE_SHARE = 0.0005
 _CHARTED_DRIVERS, _CHARTED_DISTRICTS = 6, 20
 # Of the ground that gets cooler or warmer.
 _MUCH_UNFAMILIAR = 0.05
@@ -53,6 +54,8 @@ def write_model(
     residual = Summed(
         Stack([align(brief.observed, stored.grid), predicted]), Band("residual", "K"), -1
     )
+    unfamiliar = zonal_statistics(stored.select([3]), label="").mean[0, 0]
+    titles = ["Predicted temperature", "Observed less predicted"]
     results.maps(
         {
             "": predicted,
@@ -60,10 +63,9 @@ def write_model(
             "unfamiliar": stored.select([3]),
             "interval": stored.select([1, 2]),
         },
-        ["Predicted temperature", "Observed less predicted", "Ground unlike the samples"],
+        [*titles, "Ground unlike the samples"] if unfamiliar >= _VISIBLE_SHARE else titles,
     )
     own, mean = fit.scores[0], fit.scores[-1]
-    unfamiliar = zonal_statistics(stored.select([3]), label="").mean[0, 0]
     results.findings.summary += [
         f"On blocks of {seen.blocks.side_m:,.0f} m that it had not seen, the model is off by "
         f"{own['rmse']:.2f} K (RMSE; R² {own['r2']:.2f}), and by {own['rmse_tails']:.2f} K on the "
@@ -171,20 +173,19 @@ def write_change(change: Layer, zones: Zones | None, subject: str, results: Resu
     if np.nan_to_num(means).any():
         most = int(np.nanargmax(np.abs(means)))
         results.findings.summary.append(
-            f"The district that changes most is {table['zone'][most + 1]}, "
-            f"by {means[most]:+.2f} °C."
+            f"The district that changes most is {table['zone'][most + 1]}, by {means[most]:+.2f} K."
         )
         shown = np.sort(np.argsort(-np.abs(means))[:_CHARTED_DISTRICTS])
         places = [table["zone"][n + 1] for n in shown]
         results.charts(
             Chart(
-                "Mean change by district", "bars", places, [Series("", means[shown].tolist())], "°C"
+                "Mean change by district", "bars", places, [Series("", means[shown].tolist())], "K"
             )
         )
     if "mean_spread_k" in whole:
         results.findings.summary.append(
             f"Between the automaton's runs, a cell's change deviates by "
-            f"{whole['mean_spread_k']:.2f} °C on average."
+            f"{whole['mean_spread_k']:.2f} K on average."
         )
     unfamiliar = whole["unfamiliar_share"] * whole["area_km2"]
     if unfamiliar > _MUCH_UNFAMILIAR * (whole["cooler_km2"] + whole["warmer_km2"]):
@@ -192,7 +193,7 @@ def write_change(change: Layer, zones: Zones | None, subject: str, results: Resu
             f"{_km2(unfamiliar)} become unlike any ground that the model learnt from. There, the "
             "change is an extrapolation."
         )
-    note = f"Ground counts as cooler or warmer from {NOTICEABLE_K} °C."
+    note = f"Ground counts as cooler or warmer from {NOTICEABLE_K} K."
     results.table("districts", "Change in temperature", table, note=note)
 
 
@@ -202,10 +203,10 @@ def _effect(whole: dict[str, Any]) -> str:
         [(whole[f"{own}er_km2"], own, whole[f"{own}er_by_k"]) for own in ("cool", "warm")],
         reverse=True,
     )
-    felt = [f"{verb}s {_km2(area)} by {mean:.1f} °C" for area, verb, mean in sides if area]
+    felt = [f"{verb}s {_km2(area)} by {mean:.1f} K" for area, verb, mean in sides if area]
     if not felt:
-        return f"changes no ground by {NOTICEABLE_K} °C or more"
-    overall = f"the whole map's mean changes by {whole['mean_change_k']:+.2f} °C"
+        return f"changes no ground by {NOTICEABLE_K} K or more"
+    overall = f"the whole map's mean changes by {whole['mean_change_k']:+.2f} K"
     return f"{' and '.join(felt)} on average, and {overall}"
 
 

@@ -15,6 +15,7 @@ from uhiscale.raster.layer import VALUE_BUDGET, Band, Layer, Mosaic
 from uhiscale.raster.legends import categories
 from uhiscale.raster.reclassify import Reclassified, Rules
 from uhiscale.raster.windows import CHUNK, Window
+from uhiscale.raster.zonal import zonal_statistics
 from uhiscale.report.findings import TableFigure
 from uhiscale.report.tables import join_csv, write_csv, write_geopackage
 from uhiscale.sources.vectors import POLYGONS, simple_parts
@@ -137,10 +138,15 @@ def write_maps(stored: Layer, outputs: Outputs, results: Results) -> None:
         for index in ranked[:_MOST_PICTURES]
     }
     results.map_of_bands(stored, titles)
-    results.findings.summary.append(
+    first = zonal_statistics(stored.select(ranked[:1]), label="")
+    low, mean, high = (f"{own[0, 0]:,.4g}" for own in (first.min, first.mean, first.max))
+    item = outputs.items[ranked[0]]
+    results.findings.summary += [
+        f"{item.band.name} ({METRICS[item.metric].title}) runs from {low} to {high}, "
+        f"and averages {mean}.",
         f"The map has {', '.join(outputs.metrics)} "
-        f"on {stored.grid.width:,} × {stored.grid.height:,} cells."
-    )
+        f"on {stored.grid.width:,} × {stored.grid.height:,} cells.",
+    ]
 
 
 def write_grid_tables(stored: Layer, outputs: Outputs, results: Results) -> None:

@@ -20,6 +20,8 @@ from uhiscale.thermal.views import View
 from uhiscale.wording import listed
 
 FILES = ("scenes.csv", "periods.csv", "count.tif", "difference.tif", "trend.tif")
+# Days differ by several kelvins, so the mean of fewer is uncertain by more than one.
+_DAYS_FOR_CLIMATE = 10
 
 
 def temperatures(layer: Layer) -> Layer:
@@ -41,7 +43,7 @@ def write_composites(
     # Findings of their own, so that the order does not depend on which job ends first.
     rest = Results(results.name, results.folder, results.scratch)
     side_by_side(
-        lambda: results.map_of_bands(temperatures(stored), titles),
+        lambda: results.map_of_bands(temperatures(stored), titles, on_one_scale=True),
         lambda: _describe(stored, periods, compared, has_trend, masks, rest),
     )
     results.findings += rest.findings
@@ -102,6 +104,12 @@ def _describe(
             "scenes with no temperature. The figures stand only for the rest. Add scenes."
         )
     changes = [_change(name, maps[name]) for name in sorted(maps.keys() - {"count"})]
+    days = [len(periods[n].members) for n in compared or range(len(periods))]
+    if changes and (min(days) if compared else sum(days) / 2) < _DAYS_FOR_CLIMATE:
+        count = " and ".join(map(str, days)) if compared else sum(days)
+        changes[0] += (
+            f" With only {count} days, that mostly shows their weather, not lasting change."
+        )
     results.findings.summary[1:1] = changes
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from uhiscale.config.pairs import class_names
 from uhiscale.errors import UhiscaleError
 from uhiscale.sources.inputs import scenes_and_rasters
 from uhiscale.sources.paths import expand, one_path
@@ -24,6 +25,8 @@ def lst_steps(inputs: Sequence[str], output: Path, options: Mapping[str, Any]) -
     given = {name: value for name, value in options.items() if value and name != "crs"}
     given |= {name: [] for name in ("mask", "water") if given.get(name, "").lower() == "none"}
     given |= {name: str(one_path(given[name])) for name in _TABLES if name in given}
+    if "name" in given:
+        given["names"] = class_names(given.pop("name"))
     files = {name: given[name] for name in _LAYERS if name in given}
     if is_emissivity_setting(files.get("emissivity")):
         files.pop("emissivity", None)
@@ -61,7 +64,11 @@ def lst_steps(inputs: Sequence[str], output: Path, options: Mapping[str, Any]) -
 
 
 def _is_lcz(given: Mapping[str, Any]) -> bool:
-    """Only Local Climate Zones have letters."""
+    """Unless its classes are named, only Local Climate Zones have letters."""
     classes = "".join(given.get(name) or "" for name in ("rural", "urban", "water"))
     product = given.get("cover_product", "")
-    return bool(product.lower() == "lcz" if product else re.search("[A-Ga-g]", classes))
+    return bool(
+        product.lower() == "lcz"
+        if product
+        else "names" not in given and re.search("[A-Ga-g]", classes)
+    )

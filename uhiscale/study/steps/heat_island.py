@@ -1,7 +1,7 @@
 from collections.abc import Sequence
-from typing import Annotated, Self
+from typing import Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from uhiscale.config.settings import Length
 from uhiscale.config.shared import (
@@ -13,12 +13,13 @@ from uhiscale.config.shared import (
     ZonesFile,
 )
 from uhiscale.errors import UhiscaleError
+from uhiscale.landchange.covers import legend_for
 from uhiscale.lcz.legend import class_code
 from uhiscale.raster.align import align
 from uhiscale.raster.classes import with_legend
 from uhiscale.raster.grid import overlap_of
-from uhiscale.raster.layer import Layer
-from uhiscale.raster.legends import codes_of
+from uhiscale.raster.layer import Layer, Stack
+from uhiscale.raster.legends import Legend, codes_of, cover_band
 from uhiscale.report.findings import Findings
 from uhiscale.sources.landsat.stack import SceneStack
 from uhiscale.sources.temperature import in_celsius
@@ -32,7 +33,9 @@ from uhiscale.thermal.districts import Per, people_on
 from uhiscale.thermal.surfaces import countryside_codes
 from uhiscale.wording import listed
 
-Code = Annotated[int, BeforeValidator(class_code)]
+# A code, an LCZ, or a name in the cover's legend.
+Code = int | str
+_CLASS_LISTS = ("rural", "urban", "water")
 
 
 class HeatIsland(ReadsFiles, Step):
@@ -53,6 +56,7 @@ class HeatIsland(ReadsFiles, Step):
     )
     shared_scale: bool = Field(False, description="Grade all dates on one scale.")
     cover: str | None = Field(None, description="A step with LCZs or land cover.")
+    names: dict[int, str] = Field({}, description="Of its classes, like `{1: built}`.")
     rural: list[Code] | None = Field(None, description="By default LCZ D, or fields and grass.")
     urban: list[Code] | None = Field(None, description="By default, the legend's built classes.")
     water: list[Code] | None = Field(None, description="By default, the legend's water.")
@@ -76,7 +80,7 @@ class HeatIsland(ReadsFiles, Step):
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
         self.require(zone_field="zones", zone_layer="zones", population="zones", hot="zones")
-        self.require(population_per="population", elevation_range="elevation")
+        self.require(population_per="population", elevation_range="elevation", names="cover")
         return self
 
     def inputs(self) -> Sequence[str]:
@@ -94,16 +98,16 @@ class HeatIsland(ReadsFiles, Step):
                 grid,
                 cover,
                 zones.layers if zones else (),
-                rural=self.rural,
-                urban=self.urban,
-                water=self.water,
+                **{name: self._codes(name, cover) for name in _CLASS_LISTS},
                 ring_m=self.ring,
                 elevation=context.layer(self.elevation) if self.elevation else None,
                 elevation_range_m=self.elevation_range,
             )
             findings.summary.append(f"The rural reference is {reference.description}.")
         else:
-            findings.summary.append("For the intensity, give `rural` classes or a `ring`.")
+            findings.summary.append(
+                "For the intensity, give a `cover`, and its `rural` classes or a `ring`."
+            )
         people = None
         if self.population:
             people = people_on(context.layer(self.population), grid, self.population_per)
@@ -150,17 +154,37 @@ class HeatIsland(ReadsFiles, Step):
                 "that its `kind` is classes."
             )
         overlap_of(layer.grid, context.grid, self.cover)
+        if self.names:
+            band = context.with_legend(self.cover).bands[0]
+            legend = legend_for(codes_of(band.legend), [layer], self.names)
+            layer = Stack([layer], [cover_band(band.name, legend)])
         if (self.rural or self.urban or self.water) and (
             layer.bands[0].legend or context.is_readable(self.cover)
         ):
-            self._check_classes(codes_of(with_legend(layer, context.grid).bands[0].legend))
+            self._check_classes(with_legend(layer, context.grid))
         return layer
 
-    def _check_classes(self, found: Sequence[int]) -> None:
-        for setting in ("rural", "urban", "water"):
-            if (codes := getattr(self, setting)) and not set(codes) & set(found):
+    def _codes(self, setting: str, cover: Layer | None) -> list[int] | None:
+        legend, words = cover.bands[0].legend if cover else (), getattr(self, setting)
+        return words and [_code(own, legend, setting) for own in words]
+
+    def _check_classes(self, cover: Layer) -> None:
+        found = codes_of(cover.bands[0].legend)
+        for setting in _CLASS_LISTS:
+            if (codes := self._codes(setting, cover)) and not set(codes) & set(found):
                 raise UhiscaleError(
                     f"`{setting}` is {', '.join(map(str, codes))}, and {self.cover} has only the "
                     f"classes {listed(found, 40)} here. Correct it or leave it out. "
                     "Read an LCZ map from elsewhere with an `lcz-map` step (--cover-product lcz)."
                 )
+
+
+def _code(word: int | str, legend: Legend, setting: str) -> int:
+    named = {own.name.casefold(): own.code for own in legend}
+    code = named.get(str(word).strip().casefold(), class_code(word))
+    if isinstance(code, str):
+        raise UhiscaleError(
+            f"`{setting}` is {word!r}, and no class of the cover has that name. Give its code, "
+            "or name the classes with `names` (--name 1=built)."
+        )
+    return int(code)
