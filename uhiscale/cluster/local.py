@@ -18,11 +18,7 @@ def local_cluster(placement: Placement, say: Callable[[str], None]) -> Iterator[
     warm_up()
     from distributed import Client, LocalCluster, Security
 
-    from uhiscale.kernels.codes import is_first_use
-
     load_libraries()
-    if is_first_use():
-        say("Compiling kernels, once for this installation. Later runs start sooner.")
     settings, web = web_settings(placement.dashboard)
     count = placement.workers or allowance().workers
     with (

@@ -11,6 +11,7 @@ from uhiscale.cluster.choosing import open_cluster
 from uhiscale.cluster.site import read_site
 from uhiscale.config.documents import read_document
 from uhiscale.errors import UhiscaleError
+from uhiscale.kernels.codes import is_first_use
 from uhiscale.raster.tasks import current_client
 from uhiscale.report.page import Section, render_report
 from uhiscale.sources.paths import PathLike
@@ -145,6 +146,8 @@ def _compute(
     at_start = progress() if deadline else (0, 0)
 
     with open_cluster(placement, folder.state, display.say) as cluster:
+        if is_first_use():
+            display.say("Kernels are compiled as they are first needed. Later runs are faster.")
 
         def oversee() -> None:
             if cancel_request(folder.path).exists():
