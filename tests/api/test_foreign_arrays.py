@@ -1,5 +1,8 @@
 """Arrays that have been through xarray's arithmetic, or that rioxarray opened."""
 
+import pickle
+from unittest import mock
+
 import numpy as np
 import pytest
 import rasterio
@@ -9,6 +12,8 @@ from sklearn.linear_model import LinearRegression
 
 import uhiscale
 from tests.support import grid, nothing_computed, tif
+from uhiscale.raster.arrays import ArrayLayer
+from uhiscale.raster.windows import Window
 
 CODES = np.random.default_rng(0).choice([11, 22, 41], (30, 30)).astype(np.uint8)
 COARSE = grid(9, 9, 100)
@@ -75,3 +80,19 @@ def test_one_value_serves_for_a_list_and_wrong_types_are_named(town, cover):
 def test_heights_in_whole_metres_are_a_quantity(tmp_path):
     heights = np.arange(900).reshape(30, 30) % 25
     assert uhiscale.open_raster(tif(tmp_path / "a.tif", heights.astype("f4"))).kind == "quantity"
+
+
+def test_an_opened_array_is_read_by_its_layer_until_it_is_changed(town, tmp_path):
+    scenes, window = uhiscale.open_landsat(town / "scenes"), Window(3, 5, 20, 30)
+    expected = ArrayLayer(scenes.compute()).read(window)
+    with mock.patch("dask.array.compute", side_effect=AssertionError("a chunk was computed")):
+        np.testing.assert_array_equal(ArrayLayer(scenes.copy(deep=True)).read(window), expected)
+        np.testing.assert_array_equal(ArrayLayer(scenes).select([4]).read(window), expected[4:5])
+    edited = scenes.red.copy()
+    edited[:, 4, 6] = 7
+    for changed in (edited, scenes.red.copy(data=scenes.nir.data), scenes.red[::-1], 2 * scenes):
+        found, computed = (ArrayLayer(own).read(window) for own in (changed, changed.compute()))
+        np.testing.assert_array_equal(found, computed)
+    scenes[["red"]].to_zarr(tmp_path / "a.zarr", zarr_format=2)
+    assert b"uhiscale.raster" not in pickle.dumps(scenes.compute())
+    scenes.red[0].rio.to_raster(tmp_path / "a.tif")

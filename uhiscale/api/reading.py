@@ -21,10 +21,12 @@ from uhiscale.raster.arrays import (
     to_dataset,
     to_xarray,
 )
+from uhiscale.raster.cellwise import Constant
 from uhiscale.raster.classes import with_legend
 from uhiscale.raster.geotiff import write_geotiff
 from uhiscale.raster.grid import grid_for, in_true_cells, metres
 from uhiscale.raster.layer import Layer
+from uhiscale.raster.origins import origin_encoding
 from uhiscale.sources.buildings import STOREY_M, Beyond, Buildings
 from uhiscale.sources.calendar import parse_day, parse_month
 from uhiscale.sources.landsat.scene import open_scenes
@@ -112,13 +114,15 @@ def open_landsat(
     )
     periods = list(dict.fromkeys(band.period for band in layer.bands))
     places = {(band.series, band.period): index for index, band in enumerate(layer.bands)}
-    variables = {}
+    variables, nothing = {}, Constant(grid, np.nan)
     for series in dict.fromkeys(band.series for band in layer.bands):
         own = {p: layer.select([places[series, p]]) for p in periods if (series, p) in places}
         planes = {period: to_dask(single) for period, single in own.items()}
         blank = da.full_like(next(iter(planes.values())), np.nan)
         data = da.concatenate([planes.get(period, blank) for period in periods])
-        variables[series] = (("time", "y", "x"), data, _shared_attributes(own.values()))
+        origin = [(layer, places[series, p]) if p in own else (nothing, 0) for p in periods]
+        attributes = _shared_attributes(own.values())
+        variables[series] = (("time", "y", "x"), data, attributes, origin_encoding(data, origin))
     coordinates: dict[Any, Any] = {**coordinates_of(grid), "time": periods}
     by_day = {scene.day: scene for scene in scenes}
     is_surface = [by_day.get(period, scenes[0]).has_surface_temperature for period in periods]

@@ -1,6 +1,6 @@
 """Between layers and xarray."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,8 +16,9 @@ from odc.geo.geobox import GeoBox
 
 from uhiscale.errors import UhiscaleError
 from uhiscale.raster.classes import MOST_CLASSES, could_be_codes, looks_like_codes, sample_values
-from uhiscale.raster.layer import Band, Category, Layer
+from uhiscale.raster.layer import Band, Category, Layer, stacked
 from uhiscale.raster.legends import Legend, codes_of
+from uhiscale.raster.origins import origin_encoding, planes_behind
 from uhiscale.raster.tasks import map_on_threads
 from uhiscale.raster.windows import Window
 
@@ -33,7 +34,9 @@ def to_xarray(layer: Layer, *, lazy: bool = True) -> xr.DataArray:
     if len(layer.bands) == 1:
         return next(iter(to_dataset(layer, lazy=lazy).data_vars.values()))
     coordinates = {**coordinates_of(layer.grid), "band": [band.name for band in layer.bands]}
-    return xr.DataArray(data_of(layer, lazy=lazy), coordinates, ("band", "y", "x"), "stack")
+    stack = xr.DataArray(data_of(layer, lazy=lazy), coordinates, ("band", "y", "x"), "stack")
+    stack.encoding = origin_encoding(stack.data, [(layer, n) for n in range(len(layer.bands))])
+    return stack
 
 
 def to_dataset(layer: Layer, *, lazy: bool = True) -> xr.Dataset:
@@ -45,9 +48,9 @@ def to_dataset(layer: Layer, *, lazy: bool = True) -> xr.Dataset:
             ("y", "x"),
             plane,
             attributes_of(band),
-            {_UNCHANGED: True},
+            {_UNCHANGED: True, **origin_encoding(plane, [(layer, index)])},
         )
-        for band, plane in zip(layer.bands, data, strict=True)
+        for index, (band, plane) in enumerate(zip(layer.bands, data, strict=True))
     }
     return xr.Dataset(variables, coordinates_of(layer.grid))
 
@@ -194,6 +197,9 @@ class ArrayLayer(Layer):
         self.arrays = [spatial_last(decoded(array)) for array in named.values()]  # type: ignore[arg-type]
         own = [_bands_of(array, str(name)) for name, array in zip(named, self.arrays, strict=True)]
         super().__init__(grid_of(data), [band for bands in own for band in bands])
+        self.planes = planes_behind(self.arrays)
+        if any(layer.grid != self.grid for layer, _ in self.planes):
+            self.planes = []
         first, checked = 0, []
         for array, bands in zip(named.values(), own, strict=True):
             holds, legend = self._classes(array, bands[0], first, classes)
@@ -223,9 +229,17 @@ class ArrayLayer(Layer):
         return any(array.chunks for array in self.arrays)
 
     def _fill(self, window: Window, out: np.ndarray) -> None:
+        if self.planes:
+            stacked(self.planes, self.bands).read(window, out)
+            return
         parts = [array.data[..., *window.slices()] for array in self.arrays]
         planes = da.compute(*parts, scheduler="synchronous") if self.is_lazy else parts
         np.concatenate([part.reshape(-1, *window.shape) for part in planes], out=out)
+
+    def _select(self, indices: Sequence[int]) -> Layer:
+        if not self.planes:
+            return super()._select(indices)
+        return stacked([self.planes[n] for n in indices], [self.bands[n] for n in indices])
 
 
 def _bands_of(array: xr.DataArray, name: str) -> list[Band]:

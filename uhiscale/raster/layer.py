@@ -103,6 +103,10 @@ class Layer(ABC):
         """Write the values of a window that lies inside the grid."""
 
 
+# A layer and one of its bands.
+Plane = tuple[Layer, int]
+
+
 class Derived(Layer):
     """A layer computed from the cells of another, up to `halo` (rows, columns) away."""
 
@@ -145,9 +149,13 @@ class Stack(Layer):
 
     def _select(self, indices: Sequence[int]) -> Layer:
         owners = [(layer, band) for layer in self.layers for band in range(len(layer.bands))]
-        runs = groupby((owners[index] for index in indices), key=lambda owner: owner[0])
-        parts = [layer.select([band for _, band in run]) for layer, run in runs]
-        return Stack(parts, [self.bands[index] for index in indices])
+        return stacked([owners[n] for n in indices], [self.bands[n] for n in indices])
+
+
+def stacked(planes: Sequence[Plane], bands: Sequence[Band]) -> Layer:
+    """Neighbouring planes of one layer are read together."""
+    runs = groupby(planes, key=lambda plane: plane[0])
+    return Stack([layer.select([band for _, band in run]) for layer, run in runs], bands)
 
 
 class Mosaic(Layer):
