@@ -18,7 +18,6 @@ from uhiscale.study.steps import KINDS
 
 SMALL_SIZE, LARGE_SIZE = 512, round(AUSTIN_SIZE * 10**0.5)
 SMALL_SECONDS = 5
-# Not the seed of the other groups, on whose cities the code was profiled.
 SEED = 11
 
 

@@ -111,7 +111,7 @@ def _cell(value: object, column: str = "") -> str:
 
 def _prose(text: str) -> Markup:
     """Escaped, with what stands between backticks as code."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _heading(name: str) -> str:
